@@ -84,3 +84,47 @@ class Fields:
             if key not in known:
                 expected = ", ".join(sorted(known))
                 raise common.Error(f"{self.file}: {self.place_of(key)}: unknown key{why}; expected only {expected}.")
+
+
+class Table:
+    """A list of objects, checked a column at a time: a policy may have a hundred thousand rows."""
+
+    def __init__(self, parent: Fields, key: str) -> None:
+        self.file, self.place = parent.file, parent.place_of(key)
+        self.rows: list[common.Json] = parent.get(key, list)
+        if set(map(type, self.rows)) - {dict}:
+            parent.objects(key)
+
+    def _row(self, index: int) -> Fields:
+        return Fields(self.rows[index], self.file, f"{self.place}[{index}]")
+
+    def allow_only(self, known: Collection[str], why: str) -> None:
+        if set().union(*self.rows).difference(known):
+            for index in range(len(self.rows)):
+                self._row(index).allow_only(known, why)
+
+    def column(self, key: str, kind: type, default: object = None) -> list[Any]:
+        values = [row.get(key, default) for row in self.rows]
+        if set(map(type, values)) - {kind}:
+            raise self._row([type(value) is kind for value in values].index(False)).error(key, _KINDS[kind])
+        return values
+
+    def texts(self, key: str) -> list[str]:
+        values = self.column(key, str)
+        if not all(map(str.strip, values)):
+            self.refuse(key, {value for value in values if not value.strip()}, "a string that is not empty")
+        return values
+
+    def ids(self) -> list[str]:
+        values = self.texts("id")
+        if len(set(values)) < len(values):
+            first: dict[str, int] = {}
+            for index, value in enumerate(values):
+                if first.setdefault(value, index) != index:
+                    raise self._row(index).error("id", f"an id of its own, but {self.place}[{first[value]}] has it")
+        return values
+
+    def refuse(self, key: str, wrong: Collection[object], expected: str) -> None:
+        """Raise for the first row whose `key` is among `wrong`."""
+        if wrong:
+            raise self._row([row[key] in wrong for row in self.rows].index(True)).error(key, expected)
