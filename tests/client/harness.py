@@ -19,7 +19,7 @@ CLIENT = "/opt/claude"
 PRODUCT = Path("/opt/open-duo")
 MANAGED = Path("/etc/claude-code")
 STREAM = ("--output-format", "stream-json", "--verbose")
-PATIENCE = 60  # seconds; only a failing test waits this long
+PATIENCE = 75  # seconds; enough for a prompt scheduled for the next minute
 
 if [name for _, name in socket.if_nameindex()] != ["lo"] or not PRODUCT.is_dir():
     raise SystemExit("These tests start a real client, and only inside the sandbox. Use tests/client/run.sh.")
@@ -122,11 +122,11 @@ class ClientTest(unittest.TestCase):
 class Conversation:
     """A `claude -p` that stays open for further prompts, as under the SDK."""
 
-    def __init__(self, test):
+    def __init__(self, test, *flags):
         descriptor, name = tempfile.mkstemp(dir=test.root)
         self.log = Path(name)
         self.process = subprocess.Popen(
-            [CLIENT, "-p", "--input-format", "stream-json", *STREAM, "--permission-mode", "default"],
+            [CLIENT, "-p", "--input-format", "stream-json", *STREAM, "--permission-mode", "default", *flags],
             cwd=test.project,
             env=test.env,
             stdin=subprocess.PIPE,
