@@ -12,6 +12,7 @@ RUNS = "runs"
 NEEDS_APPROVAL = "needs_approval"
 DENIED = "denied"
 UNKNOWN = "unknown"
+EDITING_MODES = ("acceptEdits", "auto")  # in which an edit inside the working folders needs no rule
 
 
 class Decision:
@@ -20,6 +21,13 @@ class Decision:
     def __init__(self, outcome: str, why: str, rules: Iterable[Rule] = (), fix: str = "") -> None:
         self.outcome, self.why, self.fix = outcome, why, fix
         self.rules = list(dict.fromkeys(rules))
+
+    def as_json(self) -> dict[str, object]:
+        rules = [rule.as_json() for rule in self.rules]
+        return {"outcome": self.outcome, "rules": rules, "why": self.why, "fix": self.fix}
+
+
+BYPASSED = Decision(RUNS, "the mode is bypassPermissions")
 
 
 def by_rules(rules: list[Rule]) -> Decision:

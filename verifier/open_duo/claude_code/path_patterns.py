@@ -7,16 +7,18 @@ import re
 
 from .rules import Rule, wildcard_match
 
+LONGEST_PATH = 4096
+
 
 def split(rule: Rule, cwd: str) -> tuple[str, list[str]]:
     """The folder that a rule starts from, and one pattern for each name below it."""
-    pattern = rule.specifier.removeprefix("!")
-    base, anchored = cwd, False
+    pattern, base, anchored = rule.specifier, cwd, False
     for prefix, folder in (("//", "/"), ("~/", os.path.expanduser("~")), ("/", rule.slash_base)):
         if pattern.startswith(prefix):
             base, anchored, pattern = folder, True, pattern[len(prefix) :]
             break
-    names = [name for name in pattern.removeprefix("./").lower().split("/") if name]
+    anchored = anchored or pattern.startswith("!/")
+    names = [name for name in pattern.removeprefix("!").removeprefix("./").lower().split("/") if name]
     if len(names) > 1 and names[-1] == "**":  # a folder's match covers its contents anyway
         names.pop()
         anchored = anchored or rule.list == "allow"
@@ -62,11 +64,16 @@ def _matching_depths(patterns: list[str], names: list[str]) -> set[int]:
 
 def matching(rules: list[Rule], path: str, cwd: str) -> list[Rule]:
     """The rules that match an absolute path or a folder above it, less those that a later `!` rule takes back."""
-    hits: dict[tuple[str, str, int], list[Rule]] = {}
+    hits: dict[tuple[str, bool, int], list[Rule]] = {}
     for rule in rules:
         base, patterns = split(rule, cwd)
-        for depth in sorted(_matching_depths(patterns, names_below(base.lower(), path.lower()) or [])):
-            at_this_depth = hits.setdefault((rule.file, base, depth), [])
+        names = names_below(base.lower(), path.lower()) or []
+        only_folders = rule.specifier.endswith("/")  # the client never takes the last name for a folder
+        if rule.list == "allow" and rule.specifier.startswith("#"):
+            continue
+        for depth in sorted(_matching_depths(patterns, names[:-1] if only_folders else names)):
+            # A ! rule reaches only the relative rules of its own file.
+            at_this_depth = hits.setdefault((rule.file, rule.specifier.startswith(("/", "~/")), depth), [])
             if rule.specifier.startswith("!"):
                 at_this_depth.clear()
             else:

@@ -6,7 +6,6 @@ import json
 
 from . import decision, rules
 from .decision import Decision
-from .file_permissions import Target
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,24 +14,65 @@ if TYPE_CHECKING:
     from .rules import Rule
     from .settings import Settings
 
+# Where a classifier stands in for the person, an allow rule that would let one of these run anything is set aside.
+_RUN_ANY_CODE = (
+    "python python2 python3 node deno bun tsx ruby perl php lua npx bunx bash sh zsh fish ssh eval exec env xargs sudo "
+    "command nohup timeout time nice stdbuf"
+).split() + ["npm run", "yarn run", "pnpm run", "bun run"]
+
 
 def judge(settings: Settings, tool: str, tool_input: dict[str, Any], cwd: str, mode: str | None = None) -> Decision:
     """`cwd` is the conversation's current folder. Without `mode`, that of the settings holds."""
-    tool, mode = rules.current_name(tool), mode or settings.mode
+    tool, mode = rules.current_name(tool), settings.mode(mode)
+    plans_with_classifier = settings.mode("auto") == "auto" and settings.values.get("useAutoModeDuringPlan", True)
+    classified = mode == "auto" or (mode == "plan" and plans_with_classifier)
+    if classified:
+        settings = settings.with_rules([rule for rule in settings.rules if not _is_too_broad(rule)])
+
     if denies := settings.whole_tool("deny", tool) or _by_parameter(settings, "deny", tool, tool_input):
         return decision.by_rules(denies)
-    subject = str(tool_input.get(rules.MAIN_INPUT.get(tool, ""), ""))
+    verdict = _by_subject(
+        settings, tool, str(tool_input.get(rules.MAIN_INPUT.get(tool, ""), "")), cwd, mode, classified
+    )
+    if verdict.outcome != decision.DENIED and (asks := _by_parameter(settings, "ask", tool, tool_input)):
+        verdict = decision.by_rules(asks)
+
+    if verdict.outcome == decision.NEEDS_APPROVAL and mode == "dontAsk":
+        why = f"{verdict.why}, and dontAsk mode refuses in place of asking"
+        return Decision(decision.DENIED, why, verdict.rules, f"Use another mode. {verdict.fix}")
+    if verdict.outcome == decision.NEEDS_APPROVAL and classified and not verdict.rules:
+        verdict.why += f"; in {mode} mode a classifier may answer in your place"
+    return verdict
+
+
+def concerns(rule: Rule, settings: Settings, tool: str, tool_input: dict[str, Any]) -> bool:
+    """Whether a rule of any list is about this call or a part of it: whether, alone and as a deny, it would refuse."""
+    alone = settings.with_rules([rules.Rule(rule.text, "deny", rule.file, rule.slash_base)])
+    return bool(judge(alone, tool, tool_input, settings.project, "default").rules)
+
+
+def _by_subject(settings: Settings, tool: str, subject: str, cwd: str, mode: str, classified: bool) -> Decision:
+    # Each kind of tool loads only its own part: the hook pays for every import on every call.
     if tool in rules.SHELL_TOOLS:
         from . import shell_permissions
 
-        verdict = shell_permissions.judge(settings, subject, cwd, mode)
-    elif tool in rules.READ_TOOLS or tool in rules.EDIT_TOOLS:
-        verdict = _file_tool(settings, tool, subject, cwd, mode)
-    else:
-        verdict = _other_tool(settings, tool, subject, mode)
-    if verdict.outcome == decision.NEEDS_APPROVAL and mode == "dontAsk":
-        return Decision(decision.DENIED, f"{verdict.why}, and dontAsk refuses in place of asking", verdict.rules)
-    return verdict
+        return shell_permissions.judge(settings, tool, subject, cwd, mode)
+    if tool in rules.READ_TOOLS or tool in rules.EDIT_TOOLS:
+        from . import file_permissions
+
+        return file_permissions.judge(settings, tool, subject, cwd, mode, classified)
+    from . import named_permissions
+
+    return named_permissions.judge(settings, tool, subject, mode, classified)
+
+
+def _is_too_broad(rule: Rule) -> bool:
+    if rule.list != "allow" or rule.tool not in ("Agent", *rules.SHELL_TOOLS):
+        return False
+    if rule.tool != "Bash" or not rule.specifier:
+        return True
+    start = rule.specifier.partition("*")[0].partition(" -")[0].rstrip(": ")
+    return not rule.is_exact() and (not start or start in _RUN_ANY_CODE)
 
 
 def _by_parameter(settings: Settings, list_name: str, tool: str, tool_input: dict[str, Any]) -> list[Rule]:
@@ -40,44 +80,8 @@ def _by_parameter(settings: Settings, list_name: str, tool: str, tool_input: dic
     found = []
     for rule in settings.specific(list_name, tool):
         name, colon, pattern = rule.specifier.partition(":")
-        value = tool_input.get(name.strip())
-        if colon and name != rules.MAIN_INPUT.get(tool) and isinstance(value, (str, int, float)):
+        value = tool_input.get(name)
+        if colon and name not in ("command", "file_path", "path", "url") and isinstance(value, (str, int, float)):
             if rules.wildcard_match(pattern.strip(), value if isinstance(value, str) else json.dumps(value)):
                 found.append(rule)
     return found
-
-
-def _file_tool(settings: Settings, tool: str, path: str, cwd: str, mode: str) -> Decision:
-    target = Target(settings, "Read" if tool in rules.READ_TOOLS else "Edit", path.replace("\0", ""), cwd)
-    if denies := target.rules("deny") + target.rules("deny", "Read") + settings.whole_tool("deny", "Read"):
-        return decision.by_rules(denies)
-    if asks := settings.whole_tool("ask", tool) + target.rules("ask"):
-        return decision.by_rules(asks)
-    if mode == "bypassPermissions":
-        return Decision(decision.RUNS, "the mode is bypassPermissions")
-    if mode == "plan" and target.access == "Edit":
-        return decision.prompt("plan mode holds every edit")
-    if guard := target.guard():
-        return guard
-    if allows := settings.whole_tool("allow", tool):
-        return decision.by_rules(allows)
-    return target.by_place(mode == "acceptEdits")
-
-
-def _matches(rule: Rule, subject: str) -> bool:
-    if rule.tool == "WebFetch":
-        from urllib.parse import urlsplit
-
-        host = urlsplit(subject).hostname or ""
-        return rule.specifier.startswith("domain:") and rules.wildcard_match(rule.specifier[7:].lower(), host)
-    return rule.matches_command(subject)
-
-
-def _other_tool(settings: Settings, tool: str, subject: str, mode: str) -> Decision:
-    for name in rules.LISTS:
-        found = settings.whole_tool(name, tool) + [r for r in settings.specific(name, tool) if _matches(r, subject)]
-        if found:
-            return decision.by_rules(found)
-    if mode == "bypassPermissions" or tool in ("Agent", "Skill"):
-        return Decision(decision.RUNS, "it needs no rule")
-    return decision.prompt("no allow rule matches")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .shell import UNKNOWN_TEXT, Word
+from .shell import UNKNOWN_TEXT, Unreadable, Word, written
 
 # Programs that start another: their flags that take a value, and how many words then come before the other's name.
 _WRAPPERS = {
@@ -17,6 +17,7 @@ _WRAPPERS = {
     "builtin": ("", 0),
     "noglob": ("", 0),
 }
+_PLAIN_USE = {"timeout": r"(-[sk] \w+ |--(signal|kill-after)=\w+ |--foreground )*\d[\d.]*[smhd]?", "time": ""}
 # A deny or ask rule sees past these too. An allow rule does not.
 _LAUNCHERS = {
     **_WRAPPERS,
@@ -29,27 +30,39 @@ _LAUNCHERS = {
     "setsid": ("", 0),
     "ionice": ("-c -n", 0),
     "flock": ("-w -E", 1),
+    "strace": ("-e -o -p -s", 0),
+    "taskset": ("", 1),
+    "chrt": ("", 1),
 }
-HARMLESS_VARIABLES = frozenset(
+_MOST_LAYERS = 20
+_HARMLESS_VARIABLES = frozenset(
     "NODE_ENV CI LANG LANGUAGE LC_ALL LC_CTYPE LC_TIME TZ TERM COLORTERM NO_COLOR FORCE_COLOR RUST_LOG RUST_BACKTRACE "
     "GOOS GOARCH CGO_ENABLED GO111MODULE GOEXPERIMENT PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTEST_DEBUG "
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD ANTHROPIC_API_KEY CHARSET LS_COLORS LSCOLORS GREP_COLOR GREP_COLORS GCC_COLORS "
     "TIME_STYLE BLOCK_SIZE BLOCKSIZE COLUMNS LINES CLICOLOR CLICOLOR_FORCE DEBIAN_FRONTEND GIT_TERMINAL_PROMPT".split()
 )
+_STEERING_VARIABLES = """PATH HOME IFS PWD OLDPWD SHELL SHLVL TMPDIR LANG LANGUAGE ANTHROPIC_API_KEY CDPATH ENV PS4
+    PROMPT_COMMAND""".split()
+_SEE_THROUGH = ("env", *_WRAPPERS)
 _READS_FILES = frozenset(
     "ls cat head tail grep egrep fgrep rg find wc diff stat sort uniq cut paste column tac rev fold expand unexpand "
     "fmt comm cmp numfmt nl od hexdump strings file jq sha256sum sha1sum md5sum base64 tsort pr awk man sed cd".split()
 )
-EDITS_FILES = frozenset("rm rmdir mkdir touch cp mv tee".split())
+_EDITS_FILES = frozenset("rm rmdir mkdir touch cp mv tee".split())
 # Programs whose first operand is a pattern or a script: the flags that give it instead, and others that take a value.
-_GREP = ("-e --regexp -f --file", "-A -B -C -m -d -D -g -t -T --include --exclude --exclude-dir --glob --type")
+_GREP = ("-e --regexp -f --file", "-A -B -C -m -d -D -g -t -T --glob --type")
 _SCRIPT_FIRST = {
     **dict.fromkeys(("grep", "egrep", "fgrep", "rg"), _GREP),
     "sed": ("-e --expression -f --file", ""),
     "awk": ("-f", "-F -v"),
-    "jq": ("-f --from-file", "--indent"),
+    "jq": ("-f --from-file", "--indent --arg --argjson"),
 }
 _VALUE_FLAGS = {"cut": "-d -f -c -b", "paste": "-d", "column": "-s -o -c"}
+_RUNS_COMMANDS_IF = {
+    "find": "^-(exec|ok|delete|fprint|fls|files0)",
+    "awk": r'system ?\(|^-f|\| *(getline|")',
+    "jq": r"system ?\(|^-f|^--(from-file|rawfile|slurpfile)",
+}
 _FIND_PATH_FLAGS = "-path -ipath -wholename -newer -anewer -cnewer -samefile -lname".split()
 
 
@@ -61,6 +74,9 @@ def _past(words: list[Word], table: dict[str, tuple[str, int]]) -> list[Word]:
     index = 1
     while index < len(words) and words[index].value.startswith("-"):
         index += 2 if words[index].value in value_flags.split() else 1
+    flags_and_amount = " ".join(word.value for word in words[1 : index + skipped])
+    if table is _WRAPPERS and not re.fullmatch(_PLAIN_USE.get(words[0].value, ".*"), flags_and_amount):
+        return []
     return words[index + skipped :]
 
 
@@ -68,7 +84,7 @@ def _sets_harmless(word: Word) -> bool:
     name = word.assigns()
     if name in ("LANG", "LC_ALL", "LC_CTYPE"):
         return bool(re.fullmatch(r"\w+=(C|POSIX|[\w]+\.(UTF-8|utf8))", word.raw))
-    return name in HARMLESS_VARIABLES and bool(re.fullmatch(r"\w+=[\w./:-]+", word.raw))
+    return name in _HARMLESS_VARIABLES and bool(re.fullmatch(r"\w+=[\w./:-]+", word.raw))
 
 
 def unwrapped(words: list[Word]) -> list[Word]:
@@ -85,18 +101,41 @@ def layers(words: list[Word]) -> list[list[Word]]:
     found = []
     while words:
         found.append(words)
+        if len(found) > _MOST_LAYERS:
+            raise Unreadable(f"more than {_MOST_LAYERS} assignments and wrappers come before a program")
         if words[0].assigns():
             words = words[1:]
         elif "/" in words[0].value.rstrip("/"):
             name = words[0].value.rstrip("/").rpartition("/")[2]
-            words = [Word(name, name, name), *words[1:]]
+            words = [Word(name, name), *words[1:]]
         else:
             words = _past(words, _LAUNCHERS)
     return found
 
 
+def spellings(words: list[Word]) -> set[str]:
+    """Each text that a deny or ask rule is compared with."""
+    return {text for layer in layers(words) for text in (written(layer), " ".join(word.value for word in layer))}
+
+
+def past_environment(words: list[Word]) -> list[Word]:
+    """The command whose files the client checks: it looks past wrappers, env and any assignment."""
+    return next((layer for layer in layers(words) if not (layer[0].assigns() or layer[0].value in _SEE_THROUGH)), [])
+
+
+def behind_xargs(words: list[Word]) -> str:
+    """The command that a plain xargs runs, where an allow rule for that command covers it."""
+    inner = words[1:] if words[0].value == "xargs" else []
+    return written(inner) if inner and inner[0].value not in ("sed", "find", "awk", *_EDITS_FILES) else ""
+
+
+def steers_the_shell(variable: str) -> bool:
+    return variable in _STEERING_VARIABLES or variable.startswith(("LD_", "DYLD_", "LC_", "BASH", "GIT_EDITOR"))
+
+
 def operands(words: list[Word], value_flags: str = "") -> list[Word]:
-    found, rest = [], iter(words[1:])
+    found: list[Word] = []
+    rest = iter(words[1:])
     for word in rest:
         if word.value == "--":
             found.extend(rest)
@@ -108,24 +147,27 @@ def operands(words: list[Word], value_flags: str = "") -> list[Word]:
 
 
 def files(words: list[Word]) -> list[tuple[str, Word]]:
-    """The words that the client takes for paths, each with "Read" or "Edit"."""
+    """The words that the client takes for paths, each with its access: "Read", "Copy" or "Edit"."""
     name, values = words[0].value if words else "", [word.value for word in words]
     if name in ("cp", "mv"):
         named = operands(words)
         edited = named if name == "mv" else named[-1:]
-        return [*(("Read", word) for word in named[:-1]), *(("Edit", word) for word in edited)]
-    if name in EDITS_FILES:
+        return [*(("Copy", word) for word in named[:-1]), *(("Edit", word) for word in edited)]
+    if name in _EDITS_FILES:
         return [("Edit", word) for word in operands(words) if (name, word.value) != ("tee", "/dev/null")]
     if name == "find":
-        first_test = next((index for index, value in enumerate(values) if value[:1] in "-(!"), len(words))
-        named = words[1:first_test] + [word for flag, word in zip(values, words[1:]) if flag in _FIND_PATH_FLAGS]
+        is_test = [value[:1] in "-(!" and value not in ("-L", "-H", "-P") for value in values]
+        named = operands(words[: (is_test + [True]).index(True)])
+        named += [word for flag, word in zip(values, words[1:]) if flag in _FIND_PATH_FLAGS]
     elif name in _SCRIPT_FIRST:
         script_flags, value_flags = _SCRIPT_FIRST[name]
         named = operands(words, f"{value_flags} -e --regexp --expression")
         if not set(script_flags.split() + ["--files"]).intersection(values):
             named = named[1:]
-    elif name in _READS_FILES or values[:2] == ["git", "diff"]:
-        named = operands(words[name == "git" :], _VALUE_FLAGS.get(name, ""))
+    elif name in _READS_FILES:
+        named = operands(words, _VALUE_FLAGS.get(name, ""))
+    elif values[:2] in (["git", "diff"], ["git", "grep"]):
+        named = operands(words[1:])[values[1] == "grep" :]
     else:
         return []
     edits = name == "sed" and not is_plain_sed(words)
@@ -140,22 +182,16 @@ def is_plain_sed(words: list[Word], in_place: bool = False) -> bool:
         return all(re.fullmatch(r"(\d+(,\d+)?)?p", part.strip()) for part in script.split(";"))
     if not flags <= ({"-E", "-r", "-i"} if in_place else {"-E", "-r"}) or (named and not in_place):
         return False
-    return script.isascii() and bool(re.fullmatch(r"s/(?:(?:[^\\/;{}\n]|\\[^\n])*/){2}[gpiImM1-9]*", script))
+    return script.isascii() and bool(re.fullmatch(r"s/(?:(?:[^\\/;{}$!\n]|\\[^/\n])*/){2}[gpiImM1-9]*", script))
 
 
 def needs_exact_rule(words: list[Word]) -> str:
     """What makes this command one that no wildcard rule allows, if anything."""
-    name, values = words[0].value if words else "", [word.value for word in words[1:]]
-    if name in "eval exec source . trap watch setsid ionice flock alias".split():
+    name, *values = [word.value for word in words]
+    if name in "eval exec source . trap watch setsid ionice flock strace taskset chrt alias".split():
         return f"{name} can run other commands"
-    if UNKNOWN_TEXT in name:
+    if UNKNOWN_TEXT in name or "$HOME" in words[0].bare:
         return "the program's name is not known before it runs"
-    if name == "find" and any(re.match(r"-(exec|ok|delete|fprint|fls|files0)", value) for value in values):
-        return "find can run commands or change files"
-    if name in ("find", "awk", "sed", "test") and any(word.is_glob() for word in words):
-        return f"a wildcard outside quotes could give {name} any flag"
-    if name in ("awk", "jq") and any(re.search(r"system ?\(|^-f|^--from-file", value) for value in values):
-        return f"the {name} program can run other commands"
-    if name in _READS_FILES | EDITS_FILES and any(UNKNOWN_TEXT in word.value for _, word in files(words)):
-        return "a path is not known before it runs"
+    if name in _RUNS_COMMANDS_IF and any(re.search(_RUNS_COMMANDS_IF[name], value) for value in values):
+        return f"with these arguments {name} can run other commands or change files"
     return ""

@@ -8,14 +8,13 @@ from . import programs
 from .read_only_flags import FLAGS
 from .shell import UNKNOWN_TEXT, Word, written
 
-_WITH_GLOBS = frozenset(
-    "ls cat head tail wc diff stat du df cut tr column tac rev cmp nl od hexdump strings basename dirname realpath "
-    "readlink echo grep egrep fgrep sha256sum sha1sum md5sum cd".split()
-)
+_WITH_ANY_WORDS = """ls cat head tail wc diff stat du df cut tr column tac rev cmp nl od hexdump strings basename
+    dirname realpath readlink cd""".split()
+_WITH_GLOBS = frozenset(_WITH_ANY_WORDS + "grep egrep fgrep sha256sum sha1sum md5sum".split())
 _WITH_ANY_FLAGS = frozenset(
-    "ls cat head tail wc diff stat du df cut tr column tac rev cmp nl od hexdump strings basename dirname realpath "
-    "readlink which paste fold expand unexpand fmt comm numfmt id uname cal uptime free nproc locale groups true false "
-    "expr seq sleep type tsort pr find".split()
+    _WITH_ANY_WORDS
+    + """which paste fold expand unexpand fmt comm numfmt id uname cal uptime free nproc locale groups true false expr
+    seq sleep type tsort pr find""".split()
 )
 _SAME_FLAGS = {"egrep": "grep", "fgrep": "grep", "fdfind": "fd", "sha1sum": "sha256sum", "md5sum": "sha256sum"}
 # Programs that are read-only when their arguments, joined by spaces, have this form.
@@ -23,7 +22,6 @@ _FORMS = {
     "pwd": "",
     "whoami": "",
     "arch": "",
-    "cd": r"[^\n]*",
     "history": r"\d*",
     "help": r"[\w.]*",
     "ifconfig": r"[\w.]*",
@@ -34,16 +32,17 @@ _FORMS = {
     "claude": "-h|--help",
     "uniq": r"(-[A-Za-z]+|--[a-z-]+|-[fsw] \d+)?( -[A-Za-z]+| --[a-z-]+)*",
     "docker": r"(ps|images)( .*)?",
-    "git": "ls-remote",
-    "printf": r"(?!-)([^%]|%[s%])*",
-    "jq": r"(?!.*(\benv\b|--(rawfile|slurpfile|run-tests|library-path)|(^| )-L)).+",
-    **dict.fromkeys(("test", "[", "[["), r"(?!(.* )?-[vRao] ).*"),
+    "git": r"ls-remote( --tags| --heads)?|remote show -n \w+",
+    "printf": r"(?!-)([^%]|%[s%]|%\.\df)*",
+    "jq": r"(?!.*(\benv\b|\$ENV|--run-tests|--library-path|(^| )-[L\d])).+",
+    **dict.fromkeys(("test", "[", "[["), r"(?!(.* )?-[vRao] |.*(\D -(eq|ne|[gl][te]) |-(eq|ne|[gl][te]) \D)).*"),
 }
 # What the operands of a program with checked flags must be, where not anything.
 _OPERANDS = {
     "date": r"\+.*",
     "hostname": "",
     "ss": "",
+    "man": r"[\w.+-]+",
     "ps": r"(?![A-Za-z]*e[A-Za-z]*$).*",
     "git remote": "",
     "git reflog": "(?!expire|delete|drop|exists|write).*",
@@ -60,7 +59,8 @@ def _flag_set(listing: str) -> set[str]:
 
 def _operands_if_flags_known(program: str, arguments: list[str]) -> list[str] | None:
     alone, with_value = map(_flag_set, FLAGS[program].split("|"))
-    found, rest = [], iter(arguments)
+    found: list[str] = []
+    rest = iter(arguments)
     for argument in rest:
         flag, equals, _ = argument.partition("=")
         if argument == "--":
@@ -68,11 +68,12 @@ def _operands_if_flags_known(program: str, arguments: list[str]) -> list[str] | 
         elif argument[:1] != "-" or argument == "-":
             found.append(argument)
         elif flag in with_value:
-            if not equals and (flag in ("--format", "--pretty") or next(rest, "-").startswith("-")):
+            needs_equals = program.startswith("git") and flag in ("--format", "--pretty")
+            if not equals and (needs_equals or next(rest, "-").startswith("-")):
                 return None
         elif flag in ("--merged", "--no-merged"):
             next(rest, None)
-        elif program.startswith("git") and argument[1:].isdigit():
+        elif program.startswith("git") and program != "git remote" and argument[1:].isdigit():
             continue
         elif program in ("grep", "rg") and argument[:2] in with_value and argument[2:].isdigit():
             continue
@@ -82,24 +83,25 @@ def _operands_if_flags_known(program: str, arguments: list[str]) -> list[str] | 
 
 
 def is_read_only(words: list[Word]) -> bool:
-    while words[1:] and words[0].value in ("timeout", "command", "builtin") or words[1:] and words[0].assigns():
-        inner = programs.unwrapped(words)
-        if inner == words:
-            return False
-        words = inner
+    inner = programs.unwrapped(words)
+    if any(word.value in ("time", "nice", "nohup", "stdbuf") for word in words[: len(words) - len(inner)]):
+        return False
+    words = inner
     name, *arguments = [word.value for word in words]
     if name == "echo":
-        return "$?" not in written(words) and "$text" not in arguments
+        return not re.search(r"\$[?$#]", written(words))
     if name not in _WITH_GLOBS and any(word.is_glob() for word in words):
         return False
-    if name != "jq" and any(re.search(rf"[$`{UNKNOWN_TEXT}]|\{{.*(,|\.\.)", argument) for argument in arguments):
+    if name not in ("jq", "find") and any(
+        re.search(rf"[$`\n{UNKNOWN_TEXT}]|\{{[^{{]*(,|\.\.)", argument) for argument in arguments
+    ):
         return False
     if name == "xargs":
-        inner = programs.layers(words)[1:]
-        flags = {word.raw for word in words[1 : len(words) - len(inner[0])]} if inner else {"?"}
-        return flags <= {"-0", "-r"} and inner[0][0].value in ("echo", "printf", "wc", "grep", "head", "tail")
+        return bool(re.match(r"(-[0r] )*(echo|printf|wc|grep|head|tail)( |$)", " ".join(arguments)))
     if name == "sed":
         return programs.is_plain_sed(words)
+    if name == "git" and any(re.search(r"%G|%\(|signature", argument) for argument in arguments):
+        return False  # a format can make git run gpg
     if name in _WITH_ANY_FLAGS or (name in _FORMS and re.fullmatch(_FORMS[name], " ".join(arguments), re.DOTALL)):
         return True
     for length in (2, 1, 0):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 LISTS = ("deny", "ask", "allow")  # in the order in which the client consults them
+_LITERAL_STAR = "\ud800"  # a * that is no wildcard: half a character, which no real command holds
 _OLD_NAMES = {"Task": "Agent", "KillShell": "TaskStop"}
 
 # The input that a rule's specifier is about. The first three kinds of tool share their rules' syntax.
@@ -23,16 +24,18 @@ MAIN_INPUT = {
 class Rule:
     """`Tool` or `Tool(specifier)`. `slash_base` is the folder that a leading / means in this rule's file."""
 
-    __slots__ = ("file", "list", "slash_base", "specifier", "text", "tool")
+    __slots__ = ("file", "list", "slash_base", "specifier", "patterns", "text", "tool")
 
     def __init__(self, text: str, list_name: str, file: str, slash_base: str) -> None:
         self.text, self.list, self.file, self.slash_base = text, list_name, file, slash_base
+        self.patterns: list[str] = []  # command_patterns(), kept once it is first needed
         name, opening, rest = text.partition("(")
         if not (opening and rest.endswith(")") and rest != ")"):
             name, rest = text, "*)"  # a malformed rule names a tool that does not exist
         self.tool = current_name(name)
         specifier = rest[:-1].replace("\\(", "(").replace("\\)", ")").replace("\\\\", "\\")
-        self.specifier = "" if specifier == "*" else specifier
+        is_whole_tool = specifier == "*" and (name == text or not name.startswith("mcp__"))
+        self.specifier = "" if is_whole_tool else specifier
 
     def as_json(self) -> dict[str, str]:
         return {"rule": self.text, "list": self.list, "file": self.file}
@@ -60,14 +63,18 @@ class Rule:
     def is_exact(self) -> bool:
         return "*" not in self.specifier.replace("\\*", "")
 
+    def matches_exactly(self, command: str) -> bool:
+        """Whether the rule spells out this very command, as an exact rule or as the prefix before :*."""
+        if self.specifier.endswith(":*"):
+            return command == self.specifier[:-2]
+        return command == self.specifier and self.is_exact()
+
     def matches_command(self, command: str) -> bool:
         if self.is_exact():
             return command == self.specifier
+        self.patterns = self.patterns or self.command_patterns()
         command = _single_spaced(command).replace("*", _LITERAL_STAR)
-        return any(wildcard_match(pattern, command) for pattern in self.command_patterns())
-
-
-_LITERAL_STAR = "\ud800"  # no settings file or command holds a lone surrogate of this range
+        return any(wildcard_match(pattern, command) for pattern in self.patterns)
 
 
 def _single_spaced(text: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from .. import common
+from .. import common, files
 from . import locations, settings_schema
 from .rules import LISTS, Rule
 
@@ -13,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-CLIENT_VERSION = "2.1.358"
-MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions")
+LARGEST_FILE = 2 * common.MIB  # the client reads no larger one
+_LOCAL = os.path.join(".claude", "settings.local.json")
 
 
 class Settings:
@@ -24,10 +24,17 @@ class Settings:
         self.project = project
         self.files: list[str] = []
         self.rules: list[Rule] = []
-        self.mode = "default"
         self.working_folders = [project]
-        self.void_files: dict[str, str] = {}  # file: why
-        self.set_aside: list[tuple[Rule, str]] = []  # sound rules that the client does not load, and why
+        self.values: dict[str, Any] = {}  # single values, those inside "permissions" too, from the highest file
+        self.void_files: dict[str, tuple[str, str]] = {}  # by file: why, and the fix
+        self.untrusted: list[Rule] = []  # allow rules that wait for the folder to be trusted
+        self.dropped: list[tuple[Rule, str, str]] = []  # entries that the client never loads: why, and the fix
+        self.warnings: list[str] = []
+
+    def with_rules(self, rules: list[Rule]) -> Settings:
+        other = Settings(self.project)
+        vars(other).update(vars(self), rules=rules)
+        return other
 
     def specific(self, list_name: str, tool: str) -> list[Rule]:
         """The rules of one list that have the form `tool(specifier)`."""
@@ -36,62 +43,182 @@ class Settings:
     def whole_tool(self, list_name: str, tool: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.list == list_name and not rule.specifier and rule.names(tool)]
 
-
-def _sources(project: str, root: str, managed_dir: str) -> dict[str, tuple[str, str]]:
-    """Each file that may exist, lowest rank first, with its scope and the folder that a leading / means in it."""
-    config = locations.config_folder()
-    sources = {os.path.join(config, "settings.json"): ("user", config)}
-    sources.setdefault(os.path.join(project, ".claude", "settings.json"), ("project", project))
-    for folder in (project, project if root == os.path.expanduser("~") else root):
-        sources[os.path.join(folder, ".claude", "settings.local.json")] = ("local", project)
-    drop_ins = os.path.join(managed_dir, "managed-settings.d")
-    names = sorted(os.listdir(drop_ins)) if os.path.isdir(drop_ins) else []
-    managed = [os.path.join(drop_ins, name) for name in names if name.endswith(".json") and name[0] != "."]
-    for path in (os.path.join(managed_dir, "managed-settings.json"), *managed):
-        sources[path] = ("managed", project)
-    return sources
+    def mode(self, chosen: str | None = None) -> str:
+        """The mode that holds when `chosen` is asked for, or none is."""
+        mode = chosen or self.values.get("defaultMode", "default")
+        switch = {"auto": "disableAutoMode", "bypassPermissions": "disableBypassPermissionsMode"}.get(mode)
+        return "default" if mode == "manual" or switch in self.values else mode
 
 
-def _read(path: str) -> Any:
-    data = common.read_bytes(path)
-    return json.loads(data) if data.strip() else {}
+class _Source:
+    """One settings file. `slash_base` is the folder that a leading / means in its path rules."""
 
-
-def _is_trusted(root: str) -> bool:
-    try:
-        state = _read(os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json"))
-        return state["projects"][root]["hasTrustDialogAccepted"] is True
-    except (OSError, ValueError, RecursionError, LookupError, TypeError):
-        return False
+    def __init__(self, path: str, scope: str, slash_base: str) -> None:
+        self.path, self.scope, self.slash_base = path, scope, slash_base
+        self.values: dict[str, Any] = {}
 
 
 def load(project: str, managed_dir: str | None = None) -> Settings:
-    project = os.path.realpath(project)
-    root = locations.main_checkout(project) or project
-    settings = Settings(project)
-    documents = []
-    for path, (scope, base) in _sources(project, root, managed_dir or locations.managed_folder()).items():
-        if not os.path.exists(path):
-            continue
-        settings.files.append(path)
-        try:
-            document = _read(path)
-            why = settings_schema.why_void(document)
-        except (ValueError, RecursionError):
-            why = "not JSON"
-        if why:
-            settings.void_files[path] = why
-        else:
-            documents.append((path, scope, base, document))
-    managed_only = any(d.get("allowManagedPermissionRulesOnly") for _, scope, _, d in documents if scope == "managed")
-    for path, scope, base, document in documents:
-        permissions = document.get("permissions", {})
-        untrusted = scope == "project" and not _is_trusted(root)
-        for name in LISTS:
-            for text in permissions.get(name, []):
-                if isinstance(text, str) and not (managed_only and scope != "managed" or untrusted and name == "allow"):
-                    settings.rules.append(Rule(text, name, path, base))
-        mode = permissions.get("defaultMode")
-        if mode in MODES and (scope in ("user", "managed") or mode not in ("auto", "bypassPermissions")):
-            settings.mode = mode
+    settings = Settings(os.path.realpath(project))
+    root = locations.main_checkout(settings.project) or settings.project
+    sources = _sources(settings.project, root, os.path.abspath(managed_dir or locations.managed_folder()))
+    for source in sources:
+        settings.files.append(source.path)
+        source.values = _values(source, settings)
+    managed = [source for source in sources if source.scope == "managed"]
+    only_managed = [source.path for source in managed if source.values.get("allowManagedPermissionRulesOnly")]
+    for source in sources:
+        rules = _rules(source, settings)
+        folders = source.values.get("additionalDirectories", [])
+        if only_managed and source not in managed:
+            why = f"{only_managed[-1]} sets allowManagedPermissionRulesOnly"
+            settings.dropped += [(rule, why, "Have it added to the managed settings, or delete it.") for rule in rules]
+            rules = []
+        grants = [rule for rule in rules if rule.list == "allow"]
+        if (grants or folders) and _comes_with_the_checkout(source, root) and not _is_trusted(root):
+            settings.untrusted += grants
+            settings.warnings.append(
+                f"{source.path}: its allow rules and added folders do not count until you start Claude Code in "
+                f"{root} and trust the folder"
+            )
+            rules, folders = [rule for rule in rules if rule.list != "allow"], []
+        settings.rules += rules
+        _add_folders(folders, source, settings)
+        _add_single_values(source, settings)
     return settings
+
+
+def _sources(project: str, root: str, managed_dir: str) -> list[_Source]:
+    """The files that exist, lowest rank first."""
+    config = locations.config_folder()
+    sources = [
+        _Source(os.path.join(config, "settings.json"), "user", config),
+        _Source(os.path.join(project, ".claude", "settings.json"), "project", project),
+        _Source(os.path.join(project, _LOCAL), "local", project),
+    ]
+    if root != os.path.expanduser("~"):
+        sources.append(_Source(os.path.join(root, _LOCAL), "local", project))
+    drop_ins = os.path.join(managed_dir, "managed-settings.d")
+    names = sorted(os.listdir(drop_ins)) if os.path.isdir(drop_ins) else []
+    paths = [os.path.join(drop_ins, name) for name in names if name.endswith(".json") and name[0] != "."]
+    sources += [_Source(path, "managed", project) for path in [f"{managed_dir}/managed-settings.json", *paths]]
+    once: dict[str, _Source] = {}  # started in the home folder, the user's file is the project's too
+    for source in sources:
+        if os.path.exists(source.path):
+            once.setdefault(source.path, source)
+    return list(once.values())
+
+
+class _Void(Exception):
+    """Why the client cannot parse a file, and the fix."""
+
+
+def _parse(path: str) -> Any:
+    """As the client reads JSON: laxer than our own files, since what it accepts is in force."""
+    with files.open_regular(path) as file:
+        data = file.read(LARGEST_FILE + 1)
+    if len(data) > LARGEST_FILE:
+        raise _Void("it is larger than 2 MiB", "Make it smaller.")
+    text = data.decode("utf-16" if data.startswith(b"\xff\xfe") else "utf-8-sig", "replace")
+    try:
+        return json.loads(text, parse_constant=int, parse_int=_number) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        if "\0" in text:
+            raise _Void("it is not UTF-8", "Save it as UTF-8.") from None
+        before = text[: error.pos + text.startswith(",", error.pos)].rstrip()
+        if before.endswith(",") and text[len(before) :].lstrip().startswith(("}", "]")):
+            line = before.count("\n") + 1
+            raise _Void(f"line {line} has a comma before a closing bracket", "Delete that comma.") from None
+        place, found = f"line {error.lineno}, column {error.colno}", text[error.pos : error.pos + 20].split("\n")[0]
+        fix = "Delete the comment; JSON has none." if found.startswith(("/", "#")) else "Correct the JSON there."
+        raise _Void(f"{place} is not JSON: found {repr(found.rstrip()) if found else 'the end'}", fix) from None
+    except ValueError:
+        raise _Void("it holds NaN or Infinity", "Write a number.") from None
+    except RecursionError:
+        raise common.Error(f"{path}: nested too deep to check. Flatten it.") from None
+
+
+def _number(digits: str) -> float:
+    return int(digits) if len(digits) < 20 else float(digits)  # int() refuses thousands of digits
+
+
+def _values(source: _Source, settings: Settings) -> dict[str, Any]:
+    """The file's keys and those of its "permissions" in one dict: empty if the client drops the file."""
+    try:
+        document = _parse(source.path)
+    except _Void as void:
+        settings.void_files[source.path] = void.args
+        return {}
+    faults = list(settings_schema.faults(document))
+    if faults and source.scope == "managed" and isinstance(document, dict):
+        document = _without_faults(document)
+        settings.warnings += [f"{source.path}: {why}, so the client skips that key. {fix[:-1]}" for why, fix in faults]
+    elif faults:
+        settings.void_files[source.path] = faults[0]
+        return {}
+    permissions = document.get("permissions", {})
+    for key in (*LISTS, "additionalDirectories", "defaultMode", "disableBypassPermissionsMode"):
+        if document.pop(key, None):
+            settings.warnings.append(f'{source.path}: {key} has no effect at the top level. Move it into "permissions"')
+    return {**document, **{key: value for key, value in permissions.items() if key in settings_schema.PERMISSIONS}}
+
+
+def _without_faults(document: dict[str, Any]) -> dict[str, Any]:
+    def sound(part: dict[str, Any]) -> bool:
+        return next(settings_schema.faults(part), None) is None
+
+    if isinstance(permissions := document.get("permissions"), dict):
+        document["permissions"] = {
+            key: value for key, value in permissions.items() if sound({"permissions": {key: value}})
+        }
+    return {key: value for key, value in document.items() if sound({key: value})}
+
+
+def _rules(source: _Source, settings: Settings) -> list[Rule]:
+    rules = []
+    for name in LISTS:
+        for entry in source.values.get(name, []):
+            if isinstance(entry, str):
+                rules.append(Rule(entry, name, source.path, source.slash_base))
+            else:
+                from ..fields import describe
+
+                stray = Rule(describe(entry), name, source.path, source.slash_base)
+                settings.dropped.append((stray, "a rule must be a string", 'Write "Tool" or "Tool(specifier)".'))
+    return rules
+
+
+def _add_folders(folders: list[str], source: _Source, settings: Settings) -> None:
+    for folder in folders:
+        if folder == "//":
+            settings.warnings.append(f'{source.path}: the added folder "//" has no effect. Write "/"')
+        elif folder.isprintable():
+            path = os.path.abspath(os.path.join(settings.project, os.path.expanduser(folder)))
+            settings.working_folders += [path, os.path.realpath(path)]
+
+
+def _add_single_values(source: _Source, settings: Settings) -> None:
+    values = dict(source.values)
+    if source.scope in ("project", "local") and values.get("defaultMode") in ("auto", "bypassPermissions"):
+        settings.warnings.append(
+            f"{source.path}: defaultMode {values.pop('defaultMode')} has no effect in a project's file. "
+            "Delete it, or set it in your user settings"
+        )
+        if (settings.values.get("defaultMode"), source.values["defaultMode"]) == ("bypassPermissions", "auto"):
+            values["defaultMode"] = "default"
+    settings.values.update(values)
+
+
+def _comes_with_the_checkout(source: _Source, root: str) -> bool:
+    index = os.path.join(root, ".git", "index")
+    if source.scope == "local" and os.path.isfile(index):
+        return os.fsencode(os.path.relpath(source.path, root)) + b"\0" in common.read_bytes(index)
+    return source.scope == "project"
+
+
+def _is_trusted(root: str) -> bool:
+    path = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+    try:
+        return json.loads(common.read_bytes(path))["projects"][root]["hasTrustDialogAccepted"] is True
+    except (OSError, ValueError, RecursionError, LookupError, TypeError):
+        return False

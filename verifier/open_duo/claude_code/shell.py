@@ -5,20 +5,26 @@ from __future__ import annotations
 import os
 import re
 
-LONGEST = 10_000  # the client parses nothing longer
-_DEEPEST = 40
-_GAP = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
-_OPERATOR = re.compile(r"(\d*(?:<<<|<<-|<<|>>|>\||[<>]&|<>|[<>](?!\())|&>>?)|&&|\|[|&]?|;;?|[&()\n]")
-_LITERAL = re.compile(r"[^ \t\n;&|<>()'\"\\$`]+")
-_NAME = re.compile(r"[A-Za-z_]\w*|[\d?$!#@*-]", re.ASCII)
+UNKNOWN_TEXT = "\0"  # stands in a word's value for what is known only when the command runs
+_CLIENT_LIMIT = 10_000  # characters; the client parses nothing longer
+_LONGEST, _MOST_WORDS, _DEEPEST = 200_000, 1_000, 40  # our own limits
+
+_GAP = re.compile(r"(?:[ \t]|\\\n)*(?:#.*)?")
+_OPERATOR = re.compile(r"\d{0,9}(?:<<[<-]?|>[>|]|[<>]&|<>|[<>](?!\())|&>>?|&&|\|[|&]?|;;?|[&()\n]")
+_UNQUOTED = re.compile(r"[^ \t\n;&|<>()'\"\\$`]*")
 _OPENERS = {"if": "fi", "while": "done", "until": "done", "for": "done", "case": "esac", "{": "}"}
-_JOINING_WORDS = ("then", "elif", "else", "do", "!")
+JOINING_WORDS = ("then", "elif", "else", "do", "!")
 # The client lets these stand inside a longer quoted text, though it does not know their values.
-_AMBIENT = frozenset(
-    "HOME PATH USER LOGNAME PWD OLDPWD SHELL TMPDIR HOSTNAME UID EUID PPID RANDOM SECONDS LINENO BASH_VERSION "
-    "BASHPID SHLVL IFS ? $ ! # - 0 1 2 3 4 5 6 7 8 9".split()
+_AMBIENT = """HOME PATH USER LOGNAME PWD OLDPWD SHELL TMPDIR HOSTNAME UID EUID PPID RANDOM SECONDS LINENO BASH_VERSION
+    BASHPID SHLVL IFS ? $ #""".split()
+# Text at which the client gives up, even inside quotes or a here-document. The first string is a cheap test.
+_SUSPECT = (
+    ("\\", r"\\[ \t]|[^ \t\n\\]\\\n", "a backslash before a space or a line break"),
+    ("=", r"(^|[\s;&|])=[A-Za-z_]", "a word that starts with ="),
+    ("~[", r"~\[", "~["),
+    ("<", r"<\d*-\d*>", "a range such as <1-2>"),
+    ("/proc/", r"/proc/.*/environ", "a process's environment"),
 )
-UNKNOWN_TEXT = "\0"  # stands in a word's value for what is known only when it runs
 
 
 class Unreadable(ValueError):
@@ -28,7 +34,7 @@ class Unreadable(ValueError):
 class Word:
     """`raw` is as written and `value` as the program gets it. `bare` holds only its unquoted characters."""
 
-    def __init__(self, raw: str, value: str, bare: str, gap: str = " ") -> None:
+    def __init__(self, raw: str, value: str, bare: str = "", gap: str = " ") -> None:
         self.raw, self.value, self.bare, self.gap = raw, value, bare, gap
 
     def is_glob(self) -> bool:
@@ -43,171 +49,187 @@ class Word:
 class Command:
     def __init__(self) -> None:
         self.words: list[Word] = []  # leading assignments included
-        self.redirects: list[tuple[str, Word]] = []
+        self.redirects: list[tuple[str, Word]] = []  # those that name a file
+
+    def runs_a_program(self) -> bool:
+        return not all(word.assigns() for word in self.words)
 
 
 def written(words: list[Word]) -> str:
-    return "".join(word.gap + word.raw for word in words).lstrip(" \t")
+    """A command as a rule is compared with it: as typed, but for its program's quotes and $HOME."""
+    if any("$HOME" in word.bare for word in words):
+        return " ".join(word.value for word in words)
+    first = [word.raw if word.assigns() else word.value for word in words[:1]]
+    return "".join(first + [word.gap + word.raw for word in words[1:]])
 
 
 class Script:
-    """Every simple command of a text, nested ones too, and the operators between them.
+    """Every simple command of a text, nested ones too, and the operators and keywords that join them.
 
-    `opaque` names the first construct that keeps the client from checking the commands one by one.
+    `opaque` names the first construct that keeps the client from parsing the text, so that it checks no path in it.
+    `uncheckable` names one that it parses, but past which it applies no Bash(...) allow rule.
     """
 
     def __init__(self, text: str) -> None:
-        self.text, self.commands = text, list[Command]()
-        self.operators: set[str] = set()
-        self.opaque = ""
-        self._at = self._depth = 0
+        self.commands: list[Command] = []
+        self.joints: set[str] = set()
+        self.opaque = self.uncheckable = ""
+        self.uses_own_variable = False
+        self.assigned: set[str] = set()
+        self._text = text
+        self._at = self._depth = self._word_count = 0
         self._variables: dict[str, str] = {}
         self._heredocs: list[tuple[Word, bool]] = []
-        if len(text) > LONGEST or UNKNOWN_TEXT in text:
-            raise Unreadable(f"it holds a NUL or is longer than {LONGEST:,} characters")
+        if len(text) > _LONGEST or UNKNOWN_TEXT in text:
+            raise Unreadable(f"it holds a NUL or is longer than {_LONGEST:,} characters")
+        self.opaque = _suspect(text)
         self._list("")
-        if re.search(r"\{[^}]*['\"]", self._unquoted_braces):
-            self._doubt("a quote after an opening brace")
-
-    _unquoted_braces = ""
 
     def _doubt(self, construct: str) -> None:
         self.opaque = self.opaque or construct
 
+    def _ahead(self, length: int) -> str:
+        return self._text[self._at : self._at + length]
+
     def _take(self, pattern: re.Pattern[str]) -> str:
-        found = pattern.match(self.text, self._at)
+        found = pattern.match(self._text, self._at)
         self._at = found.end() if found else self._at
         return found[0] if found else ""
 
     def _through(self, closing: str) -> str:
         """The text up to `closing`, which is passed too."""
-        end = self.text.find(closing, self._at)
+        end = self._text.find(closing, self._at)
         if end < 0:
             raise Unreadable(f"a closing {closing} is missing")
-        inside, self._at = self.text[self._at : end], end + len(closing)
+        inside, self._at = self._text[self._at : end], end + len(closing)
         return inside
 
-    def _list(self, end: str) -> None:
-        """Read commands up to `end`: a closing parenthesis or backquote, or the end of the text."""
+    def _list(self, end: str, nested: bool = False) -> None:
+        """Read commands through `end`: a closing parenthesis or backquote, or "" for the end of the text."""
         self._depth += 1
         if self._depth > _DEEPEST:
             raise Unreadable(f"it nests deeper than {_DEEPEST} levels")
-        command, closers, last = Command(), list[str](), ";"
+        command, closers = Command(), list[str]()
+        pending = ";"  # the operator before, until a command follows it
         while True:
             gap = self._take(_GAP)
-            if self._at == len(self.text) or (end == "`" and self.text[self._at] == "`"):
-                operator = self.text[self._at : self._at + 1]
+            if self._ahead(1) == "" or self._ahead(1) == end == "`":
+                operator = self._ahead(1)
                 self._at += len(operator)
             elif not (operator := self._take(_OPERATOR)):
-                word, last = self._word(gap, end), ""
-                if command.words or not self._keyword(word.raw, closers):
-                    command.words.append(word)
+                self._add_word(command, self._word(gap, end, may_assign=not command.runs_a_program()), closers)
+                pending = ""
                 continue
             if "<" in operator or ">" in operator:
-                self._redirect(command, operator.lstrip("0123456789"), end)
-                last = ""
-                continue
-            if operator == ")" and closers[-1:] == ["esac"]:
-                command = Command()  # those words were a pattern
-                continue
-            if last and operator not in ("(", "\n") and (operator != end or last not in ";&\n"):
-                if operator != ";;":
-                    raise Unreadable(f"a command is missing before {operator or 'the end'}")
-            self._finish(command)
-            command = Command()
-            if operator == "(":
-                self._doubt("a group in parentheses")
+                self._redirect(command, operator.lstrip("0123456789"), end, follows_block=not pending)
+                pending = ""
+            elif operator == ")" and closers[-1:] == ["esac"]:
+                command, pending = Command(), ";"  # those words were a pattern
+            elif operator == "(":
+                if command.words:
+                    self._doubt("a function or a list of values")
+                self.uncheckable = "a group in parentheses"
                 self._list(")")
-                last = ""
-            elif operator in (")", "`", ""):
-                if operator != end or closers:
-                    raise Unreadable("its brackets or keywords do not pair up")
-                self._depth -= 1
-                return
+                command, pending = Command(), ""
             else:
-                if operator == "\n":
-                    self._skip_heredocs()
-                elif self._heredocs or (self._depth > 1 and operator == "|"):
-                    self._doubt("a pipe or list after a here-document or inside a substitution")
-                self.operators.add(operator)
-                last = (last or operator) if operator == "\n" else operator
+                if pending and operator not in ("\n", ";;") and (operator != end or pending not in (";", ";;", "&")):
+                    raise Unreadable(f"a command is missing before {operator or 'the end'}")
+                self._finish(command)
+                command = Command()
+                if operator in (")", "`", ""):
+                    break
+                self._join(operator, nested)
+                pending = (pending or ";") if operator == "\n" else operator
+        if operator != end or closers:
+            raise Unreadable("its brackets or keywords do not pair up")
+        self._depth -= 1
+
+    def _join(self, operator: str, nested: bool) -> None:
+        self.joints.add(operator)
+        if operator == "\n":
+            self._skip_heredocs()
+        elif self._heredocs:
+            self._doubt("more after the start of a here-document")
+        elif nested and operator == "|":
+            self.uncheckable = "a pipe inside a nested command"
 
     def _finish(self, command: Command) -> None:
         if command.words or command.redirects:
             self.commands.append(command)
-        if all(word.assigns() for word in command.words):
+        if not command.runs_a_program():
             self._variables.update((word.assigns(), word.value.partition("=")[2]) for word in command.words)
+            self.assigned.update(self._variables)
+            if len(command.words) > 1:
+                self._doubt("several assignments in a row")
         elif command.words[0].raw == "read":
             self._variables.update((word.value, UNKNOWN_TEXT) for word in command.words[1:])
 
-    def _keyword(self, word: str, closers: list[str]) -> bool:
-        """Take a reserved word at the start of a command."""
-        if word in _OPENERS:
-            closers.append(_OPENERS[word])
-            self.operators.add(word)
-            if word in ("case", "{"):
+    def _add_word(self, command: Command, word: Word, closers: list[str]) -> None:
+        keyword = "" if command.words else word.raw
+        if keyword in _OPENERS:
+            closers.append(_OPENERS[keyword])
+            self.joints.add(keyword)
+            if keyword in ("case", "{"):
                 self._doubt("a case statement or a group in braces")
-            if word in ("for", "case"):
-                self._loop_header(word)
-        elif word in _OPENERS.values():
-            if not closers or closers.pop() != word:
-                raise Unreadable(f"{word} closes nothing")
-        elif word == "[[":
-            test = Command()
-            test.words = [Word(word, word, "")]
-            while test.words[-1].raw != "]]":
-                gap, operator = self._take(_GAP), self._take(_OPERATOR)
-                test.words.append(Word(operator, operator, "") if operator else self._word(gap, ""))
-            self.commands.append(test)
-        else:
-            return word in _JOINING_WORDS
-        return True
+            if keyword in ("for", "case"):
+                self._skip_header(keyword)
+        elif keyword in _OPENERS.values():
+            if not closers or closers.pop() != keyword:
+                raise Unreadable(f"{keyword} closes nothing")
+        elif keyword not in JOINING_WORDS:
+            command.words.append(word)
+        while keyword == "[[" and command.words[-1].raw != "]]":  # in here an operator is a word
+            gap, operator = self._take(_GAP), self._take(_OPERATOR)
+            command.words.append(Word(operator, operator) if operator else self._word(gap, ""))
 
-    def _loop_header(self, keyword: str) -> None:
+    def _skip_header(self, keyword: str) -> None:
         words: list[str] = []
         while True:
             gap = self._take(_GAP)
-            if self.text.startswith("((", self._at):
+            if self._ahead(2) == "((":
                 self._doubt("a counting loop")
                 self._through("))")
-            elif _OPERATOR.match(self.text, self._at) or (keyword == "case" and len(words) == 2):
+            elif _OPERATOR.match(self._text, self._at) or (keyword == "case" and len(words) == 2):
                 break
             else:
-                words.append(self._word(gap, "", may_be_unknown=True).raw)
-        self._variables.pop(words[0] if words else "", None)
+                words.append(self._word(gap, "", in_header=True).raw)
+        for variable in words[:1]:
+            self._variables.pop(variable, None)
+            self.assigned.add(variable)
 
-    def _redirect(self, command: Command, operator: str, end: str) -> None:
+    def _redirect(self, command: Command, operator: str, end: str, follows_block: bool) -> None:
         target = self._word(self._take(_GAP), end)
+        if self._heredocs or target.raw == "-" or (follows_block and not command.words):
+            self._doubt("a redirect after a here-document or a block, or one that closes a stream")
         if operator in ("<<", "<<-"):
             self._heredocs.append((target, operator == "<<-"))
             if target.raw == target.value:
-                self._doubt("a here-document with an unquoted end marker")
-        elif self._heredocs or (operator, target.raw) == (">&", "-"):
-            self._doubt("a redirect after a here-document, or one that closes a stream")
-        if not operator.startswith("<<") and not (operator.endswith("&") and target.raw.strip("-").isdigit()):
+                self._doubt("a here-document whose end marker has no quotes")
+            return
+        if command.words and re.match(r"[ \t]+(?![\d&]?[<>])[^\s;&|)`#]", self._ahead(40)):
+            self._doubt("a word after a redirect")
+        if operator != "<<<" and not (operator.endswith("&") and target.raw.strip("-0123456789") == ""):
             command.redirects.append((operator, target))
 
     def _skip_heredocs(self) -> None:
         for marker, strip_tabs in self._heredocs:
-            while True:
-                if self._at >= len(self.text):
-                    raise Unreadable("a here-document has no end")
-                line = self.text[self._at :].partition("\n")[0]
-                self._at = min(self._at + len(line) + 1, len(self.text))
-                if (line.lstrip("\t") if strip_tabs else line) == marker.value:
-                    break
-                if self._depth == 1:
-                    self._unquoted_braces += line
-                if marker.raw == marker.value and ("$(" in line or "`" in line):
-                    raise Unreadable("a here-document runs commands")
+            tabs = "\t*" if strip_tabs else ""
+            found = re.compile(f"^{tabs}{re.escape(marker.value)}$", re.MULTILINE).search(self._text, self._at)
+            if not found:
+                raise Unreadable("a here-document has no end; its marker must stand alone on a line")
+            if marker.raw == marker.value:
+                _refuse_commands_in(self._text[self._at : found.start()])
+            self._at = min(found.end() + 1, len(self._text))
         self._heredocs.clear()
 
-    def _word(self, gap: str, end: str, may_be_unknown: bool = False) -> Word:
+    def _word(self, gap: str, end: str, may_assign: bool = False, in_header: bool = False) -> Word:
+        self._word_count += 1
+        if self._word_count > _MOST_WORDS:
+            raise Unreadable(f"it has more than {_MOST_WORDS:,} words")
         start, value, bare = self._at, "", ""
         while True:
-            literal = self._take(_LITERAL)
-            value, bare = value + literal, bare + literal
-            pair = self.text[self._at : self._at + 2]
+            unquoted = self._take(_UNQUOTED)
+            value, bare, pair = value + unquoted, bare + unquoted, self._ahead(2)
             if pair in ("<(", ">("):
                 self._at += 2
                 self._doubt("a command used as a file")
@@ -216,79 +238,112 @@ class Script:
             elif pair[:1] == "\\":
                 self._at += len(pair)
                 value += pair[1:].strip("\n")
-                if pair[1:].isspace():
-                    self._doubt("a backslash before a space")
             elif pair[:1] in ("'", '"'):
                 self._at += 1
-                value += self._through("'") if pair[0] == "'" else self._double_quoted(_is_assignment(bare))
+                value += self._through("'") if pair[0] == "'" else self._double_quoted(start)
             elif pair[:1] == "$" or (pair[:1] == "`" and end != "`"):
+                bare += "$HOME" if self._ahead(5) == "$HOME" else ""
                 expansion = self._expansion()
                 value += expansion
-                if UNKNOWN_TEXT in expansion and not _is_assignment(bare) and not (may_be_unknown and pair == "$("):
-                    self._doubt("a variable or nested command outside quotes")
+                kept_whole = pair == "$(" and (in_header or (may_assign and Word(bare, "").assigns()))
+                if expansion == "$" or (UNKNOWN_TEXT in expansion and not kept_whole):
+                    self._doubt("a variable or a nested command outside quotes")
             else:
                 break
         if self._at == start:
             raise Unreadable("a word is missing")
-        inside_braces = bare.partition("{")[2].rpartition("}")[0]
-        if "," in inside_braces or ".." in inside_braces or (bare[:1] == "=" and bare[1:2].isalpha()):
-            self._doubt("a brace or = expansion")
-        if any(line.lstrip().startswith("#") for line in value.split("\n")[1:]):
-            self._doubt("a line that starts with # inside quotes")
-        return Word(self.text[start : self._at], value, bare, gap.replace("\\\n", ""))
+        word = Word(self._text[start : self._at], value, bare, gap.replace("\\\n", ""))
+        self._doubt(_suspect_word(word))
+        return word
 
-    def _double_quoted(self, assigned: bool) -> str:
-        value = ""
-        while (character := self.text[self._at : self._at + 1]) != '"':
+    def _double_quoted(self, word_start: int) -> str:
+        value, plain, expanded = "", 0, False
+        while (character := self._ahead(1)) != '"':
             if not character:
                 raise Unreadable('a closing " is missing')
-            if character in "$`":
-                value += self._expansion()
-                continue
-            self._at += 1
-            if character == "\\" and self.text.startswith(("$", "`", '"', "\\", "\n"), self._at):
-                character = self.text[self._at].strip("\n")
-                self._at += 1
-            value += character
+            if (message := self._message(word_start)) is not None:
+                value, plain = value + message, 2
+            elif character in "$`":
+                expansion = self._expansion()
+                value, expanded = value + expansion, expanded or expansion not in ("$", os.path.expanduser("~"))
+            else:
+                escaped = self._ahead(2) in ("\\$", "\\`", '\\"', "\\\\")
+                self._at += 1 + escaped
+                value, plain = value + self._text[self._at - 1], plain + 1
         self._at += 1
-        if value and not value.strip(UNKNOWN_TEXT) and not assigned:
-            self._doubt("a quoted text that is only a variable or nested command")
+        if expanded and plain < 2:
+            self._doubt("quoted text that is little more than a variable or a nested command")
         return value
+
+    def _message(self, word_start: int) -> str | None:
+        """Read $(cat <<'EOF' ... EOF), the usual way to pass a commit message, which the client takes as text."""
+        if self._ahead(8) != "$(cat <<":
+            return None
+        found = re.compile(r"\$\(cat << ?(['\"])(\w+)\1\n(?s:(.*?))^\2(.*)(\s*\))?", re.M).match(self._text, self._at)
+        if not found or found[4] or not found[5]:
+            return None
+        self._at = found.end()
+        follows_flag = self._text[:word_start].rstrip().rpartition(" ")[2].startswith("-")
+        if not follows_flag and (found[3].count("\n") < 2 or found[3].startswith("-")):
+            self._doubt("an argument that comes from a here-document")
+        return "message"
 
     def _expansion(self) -> str:
         """Read what starts with $ or a backquote, and return its value as far as the client knows it."""
-        rest = self.text[self._at :]
-        if rest.startswith("$(("):
-            self._at += 3
-            sum_ = self._through("))")
-            if "$(" in sum_ or "`" in sum_:
-                raise Unreadable("a sum runs commands")
-            if sum_.strip("0123456789+-*/% ()"):
+        start = next(start for start in ("$((", "$(", "`", "${", "$'", "$") if self._ahead(3).startswith(start))
+        self._at += len(start)
+        if start == "$((":
+            if _refuse_commands_in(self._through("))")).strip("0123456789+-*/% ()"):
                 self._doubt("a sum with a variable")
             return "0"
-        if message := re.match(r"\$\(cat <<-?\s?(['\"])(\w+)\1\n(?:.*\n)*?\2\n\s*\)", rest):
-            self._at += message.end()  # the usual way to pass a commit message, which the client takes as text
-            return "$text"
-        if rest.startswith(("$(", "`")):
-            self._at += 1 if rest[0] == "`" else 2
-            self._list("`" if rest[0] == "`" else ")")
-            return UNKNOWN_TEXT
-        if rest.startswith(("${", "$'")):
-            self._at += 2
+        if start in ("$(", "`"):
+            self._list(")" if start == "$(" else "`", nested=True)
+        elif start != "$":
             self._doubt("a variable in braces, or text with escape codes")
-            inside = self._through("}" if rest[1] == "{" else "'")
-            if "$(" in inside or "`" in inside or inside.endswith("\\"):
-                raise Unreadable("an expansion holds more shell")
-            return UNKNOWN_TEXT
-        self._at += 1
-        name = self._take(_NAME)
-        if not name:
-            return "$"
-        value = self._variables.get(name, os.path.expanduser("~") if name == "HOME" else UNKNOWN_TEXT)
-        if (UNKNOWN_TEXT not in value) if name in self._variables else (name not in _AMBIENT):
-            self._doubt("a variable")
-        return value
+            _refuse_commands_in(self._through("}" if start == "${" else "'"))
+        else:
+            return self._variable(self._take(re.compile(r"[A-Za-z_][A-Za-z_0-9]*|[0-9?$!#@*-]")))
+        return UNKNOWN_TEXT
+
+    def _variable(self, name: str) -> str:
+        if name in self._variables:
+            value = self._variables[name]
+            if len(value) > 1000:  # X=$X$X doubles it every time
+                raise Unreadable(f"${name} is too long")
+            self.uses_own_variable = self.uses_own_variable or UNKNOWN_TEXT not in value
+            return value
+        if name and name not in _AMBIENT:
+            self._doubt(f"the variable ${name}")
+        return {"": "$", "HOME": os.path.expanduser("~")}.get(name, UNKNOWN_TEXT)
 
 
-def _is_assignment(start_of_word: str) -> bool:
-    return bool(Word(start_of_word, "", "").assigns())
+def _refuse_commands_in(text: str) -> str:
+    if "$(" in text or "`" in text or text.endswith("\\"):
+        raise Unreadable("an expansion or a here-document holds more shell")
+    return text
+
+
+def _suspect(text: str) -> str:
+    """What the client objects to before it parses."""
+    if len(text) > _CLIENT_LIMIT:
+        return f"more than {_CLIENT_LIMIT:,} characters"
+    if not text.isprintable() and re.search(
+        "[\0-\b\v-\x1f\x7f\xa0\u1680\u2000-\u200b\u2028-\u202f\u205f\u3000\ufeff]", text
+    ):
+        return "a control character or an unusual space"
+    if "{" in text:
+        quoted = r"""\\.|(?<!\S)#[^\n]*|'[^']*'?|"(?:\\.|[^"\\])*"?"""
+        masked = re.sub(quoted, lambda part: part[0].replace("{", "" if part[0][0] != "#" else "{"), text, flags=re.S)
+        if re.search(r"""\{[^{}'"]*['"]""", masked):
+            return "a quote after an opening brace"
+    return next((what for hint, pattern, what in _SUSPECT if hint in text and re.search(pattern, text)), "")
+
+
+def _suspect_word(word: Word) -> str:
+    if "}" in (after_brace := word.bare.partition("{")[2]) and ("," in after_brace or ".." in after_brace):
+        return "a brace expansion"
+    if word.value.startswith("-") and UNKNOWN_TEXT in word.value:
+        return "a flag that holds a variable or a nested command"
+    if any(line.lstrip().startswith("#") for line in word.value.split("\n")[1:]):
+        return "a line that starts with # inside quotes"
+    return ""

@@ -1,10 +1,10 @@
-"""What the client does with shell text: each command in it, and each file that one of them names."""
+"""What the client does with shell text: with each command in it, and each file that one of them names."""
 
 from __future__ import annotations
 
 import os
 
-from . import decision, path_patterns, programs, read_only, shell
+from . import decision, path_patterns, programs, shell
 from .decision import Decision
 from .file_permissions import Target
 
@@ -19,171 +19,234 @@ if TYPE_CHECKING:
 _ACCEPTED_EDITS = ("mkdir", "touch", "rm", "rmdir", "cp", "sed")
 
 
-def judge(settings: Settings, text: str, cwd: str, mode: str) -> Decision:
+def judge(settings: Settings, tool: str, text: str, cwd: str, mode: str) -> Decision:
+    if denies := settings.whole_tool("deny", "Bash"):
+        return decision.by_rules(denies)
     try:
-        return _Call(settings, text.strip(), cwd, mode).decide()
+        return _Call(settings, tool, text.strip(), cwd, mode).decide()
     except shell.Unreadable as error:
-        return Decision(decision.UNKNOWN, f"this tool cannot follow the command: {error}")
+        if denies := [rule for rule in settings.specific("deny", "Bash") if rule.matches_command(text.strip())]:
+            return decision.by_rules(denies)
+        why = f"this script cannot follow the command: {error}"
+        return Decision(decision.UNKNOWN, why, fix="Ask about each simple command in it.")
 
 
 class _Call:
-    def __init__(self, settings: Settings, text: str, cwd: str, mode: str) -> None:
-        self.settings, self.text, self.cwd, self.mode = settings, text, cwd, mode
+    def __init__(self, settings: Settings, tool: str, text: str, cwd: str, mode: str) -> None:
+        self.settings, self.tool, self.text, self.cwd, self.mode = settings, tool, text, cwd, mode
         self.script = shell.Script(text)
         self.commands = [command for command in self.script.commands if not self._stays_here(command)]
-        self.moves = [words for words in self._programs() if words[0].value in ("cd", "pushd", "popd")]
+        self.programs = [programs.unwrapped(command.words) for command in self.commands if command.runs_a_program()]
+        self.moves = [words for words in self.programs if words[0].value in ("cd", "pushd", "popd")]
 
     def decide(self) -> Decision:
-        denies, asks = self._restricting("deny"), self._restricting("ask")
-        if (exact_asks := self._exact("ask")) and not self._exact("deny"):
-            return decision.by_rules(exact_asks)  # even over a wildcard deny
-        if denies:
+        """The client's checks, in its order. The first that speaks decides."""
+        if denies := self._denies():
             return decision.by_rules(denies)
         targets = list(self._targets())
-        if path_denies := [rule for target in targets for rule in target.rules("deny")]:
-            if self.script.opaque:
-                why = f"it names a denied path, which the client may not notice beside {self.script.opaque}"
-                return Decision(decision.UNKNOWN, why, path_denies)
+        path_denies = [rule for target in targets for rule in target.rules("deny")]
+        guards = [] if self.mode == "bypassPermissions" else list(filter(None, map(Target.guard, targets)))
+        if path_denies and not self.script.opaque:
             return decision.by_rules(path_denies)
-        if asks := asks or self.settings.whole_tool("ask", "Bash"):
+        if asks := self._whole_tool("ask") + self._restricting("ask"):
             return decision.by_rules(asks)
-        if removed := self._sweeping_removal():
-            return decision.prompt(f"the client always asks before it removes {removed}")
+        if why := self._always_asks(targets):
+            return decision.prompt(why)
+        if guards and not self.script.opaque:
+            return guards[0]
+        verdict = self._by_allow_rules()
+        if verdict.outcome == decision.RUNS and (path_denies or guards):
+            why = f"it names a denied or protected path, which the client may overlook beside {self.script.opaque}"
+            return Decision(decision.UNKNOWN, why, path_denies, "Ask about each simple command in it.")
+        return verdict
+
+    def _by_allow_rules(self) -> Decision:
         if self.mode == "bypassPermissions":
-            return Decision(decision.RUNS, "the mode is bypassPermissions")
-        if not self.script.opaque and (guard := next(filter(None, map(Target.guard, targets)), None)):
-            return guard
-        if everything := self.settings.whole_tool("allow", "Bash"):
-            return decision.by_rules(everything)
-        exact_allows = self._exact("allow")
-        if unchecked := self._unchecked():
-            return decision.by_rules(exact_allows) if exact_allows else decision.prompt(unchecked, f"Bash({self.text})")
-        if objection := next(self._objections(), None):
+            return decision.BYPASSED
+        verdict = self._by_specific_rules()
+        if verdict.outcome == decision.RUNS and "&" in self.script.joints:  # this prompt outlasts even a bare Bash
+            return decision.prompt("it leaves a command running in the background")
+        everything = self._whole_tool("allow")
+        return decision.by_rules(everything) if everything and verdict.outcome != decision.RUNS else verdict
+
+    def _by_specific_rules(self) -> Decision:
+        if not self.script.opaque and (objection := next(self._objections(), None)):
             return objection
-        if exact_allows and "|" not in self.script.operators:
-            return decision.by_rules(exact_allows)
+        exact = self._exact("allow")
+        if why := next(filter(None, self._needs_exact_rule()), ""):
+            return decision.by_rules(exact) if exact else decision.prompt(why, _rule_for(self.text))
+        if exact and "|" not in self.script.joints:
+            return decision.by_rules(exact)
         verdicts = [self._one_command(command) for command in self.commands]
         rules = [rule for verdict in verdicts for rule in verdict.rules]
-        passed = Decision(decision.RUNS, "each command in it is allowed or read-only", rules)
+        passed = Decision(decision.RUNS, "; ".join(dict.fromkeys(v.why for v in verdicts)) or "it does nothing", rules)
         return next((verdict for verdict in verdicts if verdict.outcome != decision.RUNS), passed)
 
     def _stays_here(self, command: Command) -> bool:
         values = [word.value for word in command.words]
-        return values[:1] == ["cd"] and values[1:] in (["."], [self.cwd], [self.cwd + "/"]) and not command.redirects
+        return values in (["cd", "."], ["cd", self.cwd], ["cd", self.cwd + "/"]) and not command.redirects
 
-    def _programs(self) -> list[list[Word]]:
-        return [programs.unwrapped(command.words) for command in self.commands if command.words]
-
-    def _exact(self, list_name: str) -> list[Rule]:
-        rules = self.settings.specific(list_name, "Bash")
-        return [rule for rule in rules if self.text == rule.specifier.removesuffix(":*")]
-
-    def _restricting(self, list_name: str) -> list[Rule]:
-        """The deny or ask rules that match, which see each command in every spelling."""
-        texts = set()
-        for command in self.commands:
-            if not all(word.assigns() for word in command.words):
-                for words in programs.layers(command.words):
-                    texts.update((shell.written(words), " ".join(word.value for word in words)))
+    def _needs_exact_rule(self) -> Iterator[str]:
         if self.script.opaque:
-            texts.add(self.text)
-        if self.script.operators == {"|"}:
+            yield f"the client cannot check a command with {self.script.opaque}"
+        if self.script.uses_own_variable:
+            yield "the client cannot check a command that uses a variable it sets"
+        for name in sorted(filter(programs.steers_the_shell, self.script.assigned)):
+            yield f"setting {name} changes what later commands do"
+        yield from map(programs.needs_exact_rule, self.programs)
+
+    # Rules about commands
+
+    def _whole_tool(self, list_name: str) -> list[Rule]:
+        return self.settings.whole_tool(list_name, "Bash") or self.settings.whole_tool(list_name, self.tool)
+
+    def _exact(self, list_name: str, text: str = "") -> list[Rule]:
+        rules = self.settings.specific(list_name, "Bash")
+        return [rule for rule in rules if rule.matches_exactly(text or self.text)]
+
+    def _denies(self) -> list[Rule]:
+        """An ask rule that spells a command out exactly outranks a wildcard deny of it."""
+        texts = [shell.written(programs.unwrapped(command.words)) for command in self.commands if command.words]
+        asked = {text for text in texts if self._exact("ask", text) and not self._exact("deny", text)}
+        return self._restricting("deny", asked)
+
+    def _restricting(self, list_name: str, except_for: set[str] | None = None) -> list[Rule]:
+        """The deny or ask rules that match, which see each command in every spelling."""
+        texts = {self.text} if self.script.opaque and {"<", ">"}.isdisjoint(self.text.partition('"')[0]) else set()
+        for command in self.commands:
+            if command.runs_a_program() and shell.written(programs.unwrapped(command.words)) not in (except_for or ()):
+                texts.update(programs.spellings(command.words))
+        if self.script.joints == {"|"}:
             texts.add(" | ".join(shell.written(command.words) for command in self.commands))
         rules = self.settings.specific(list_name, "Bash")
         return self._exact(list_name) + [rule for rule in rules if any(map(rule.matches_command, texts))]
 
-    def _redirected(self, command: Command) -> list[tuple[str, Word]]:
-        named = [(operator, word) for operator, word in command.redirects if word.value != "/dev/null"]
-        return [("Read" if operator == "<" else "Edit", word) for operator, word in named]
+    def _one_command(self, command: Command) -> Decision:
+        if not command.runs_a_program():
+            return (
+                Decision(decision.RUNS, "it sets a variable") if command.words else decision.prompt("it only redirects")
+            )
+        words = programs.unwrapped(command.words)
+        text = shell.written(words)
+        texts = {shell.written(command.words), text}
+        behind_xargs = programs.behind_xargs(words)
+        if rules := [
+            rule
+            for rule in self.settings.specific("allow", "Bash")
+            if any(map(rule.matches_command, texts))
+            or (behind_xargs and not rule.is_exact() and rule.matches_command(behind_xargs))
+        ]:
+            return decision.by_rules(rules)
+        from .read_only import is_read_only
+
+        if is_read_only(command.words):
+            return Decision(decision.RUNS, "read-only commands need no rule")
+        if self.mode in decision.EDITING_MODES and words[0].value in _ACCEPTED_EDITS:
+            if words[0].value != "sed" or programs.is_plain_sed(words, in_place=True):
+                return Decision(decision.RUNS, f"{self.mode} mode accepts edits inside the working folders")
+        return decision.prompt(f"no allow rule covers {text}", _rule_for(text))
+
+    # The files that commands name
 
     def _target(self, access: str, word: Word, folder: str = "") -> Target:
+        """The file that a word names; for a glob, the folder that it searches."""
         path = word.value.replace(shell.UNKNOWN_TEXT, "$")
-        return Target(self.settings, access, os.path.join(folder, os.path.expanduser(path)), self.cwd)
+        if len(path) > path_patterns.LONGEST_PATH:
+            raise shell.Unreadable("a path in it is too long")
+        if word.is_glob():
+            path = os.path.dirname(path.replace("?", "*").replace("[", "*").partition("*")[0])
+        return Target(self.settings, access, os.path.join(folder, os.path.expanduser(path)), self.cwd, by_shell=True)
+
+    def _in_folders(self) -> Iterator[tuple[Command, str]]:
+        """Each command, with the folder that the cd commands before it lead to."""
+        folder = self.cwd
+        for command in self.commands:
+            yield command, folder
+            if len(command.words) == 2 and command.words[0].value == "cd":
+                folder = self._target("Read", command.words[1], folder).path[: path_patterns.LONGEST_PATH]
 
     def _targets(self) -> Iterator[Target]:
-        """Every file named, from where the call starts and from where its cd commands have led."""
-        folder = self.cwd
-        for command in self.commands:
-            layers = [words for words in programs.layers(command.words) if words[0] in command.words]
-            words = programs.unwrapped(command.words)
-            seen = layers[-1] if layers and "sudo" not in [word.value for word in command.words] else words
-            named = programs.files(seen) + self._redirected(command)
-            for access, word in named:
-                yield from (self._target(access, word, start) for start in {self.cwd, folder})
-            if words and words[0].value == "cd" and named:
-                folder = self._target(*named[0], folder).path
+        for command, folder in self._in_folders():
+            words = programs.past_environment(command.words)
+            for access, word in programs.files(words) + _redirected(command):
+                if access != "Edit" or not word.is_glob():
+                    yield from (self._target(access, word, start) for start in dict.fromkeys((self.cwd, folder)))
 
-    def _sweeping_removal(self) -> str:
-        """A folder at the top of the disk, the home, or one that holds the project, if rm is aimed at one."""
-        folder = self.cwd
-        for command in self.commands:
-            words = (programs.layers(command.words) or [[]])[-1]
-            if not words or words[0].value not in ("rm", "rmdir", "cd"):
-                continue
-            for word in programs.operands(words):
-                path = self._target("Edit", word, folder).path
-                if words[0].value == "cd":
-                    folder = path
-                    continue
-                path = path.removesuffix("/*") or "/"
-                holds_project = path_patterns.names_below(path, self.settings.project) is not None
-                unknown = word.value.rstrip("*") == shell.UNKNOWN_TEXT + "/" or word.raw.startswith("$(")
-                emptied = word.value == "*"
-                if holds_project or unknown or emptied or path.count("/") == 1 or path == os.path.expanduser("~"):
-                    return word.raw
+    def _always_asks(self, targets: list[Target]) -> str:
+        """Why the client asks even in bypassPermissions mode, if it does."""
+        for command, folder in self._in_folders():
+            words = programs.past_environment(command.words)
+            name, *arguments = [word.value for word in words] or [""]
+            if name in ("rm", "rmdir"):
+                for word in programs.operands(words):
+                    if self._is_sweeping(word, folder):
+                        return f"the client always asks before it removes {word.raw}"
+            if name in ("sh", "bash", "zsh") and "-c" in arguments[:-1] and "rm" in arguments[-1].split():
+                inner = _Call(self.settings, self.tool, arguments[arguments.index("-c") + 1], folder, self.mode)
+                if inner._denies() or inner._always_asks([]):
+                    return f"the client always asks before {name} -c runs a sweeping or denied rm"
+        if self.settings.values.get("blockReadsOutsideWorkingDirectories"):
+            inline_code = any(word.value in ("-c", "-e") for words in self.programs for word in words[1:2])
+            if self.script.opaque or inline_code or not all(target.is_inside() for target in targets):
+                return "blockReadsOutsideWorkingDirectories is set, and it may read outside the working folders"
         return ""
 
-    def _unchecked(self) -> str:
-        if self.script.opaque:
-            return f"the client does not check a command with {self.script.opaque}"
-        return next(filter(None, map(programs.needs_exact_rule, self._programs())), "")
+    def _is_sweeping(self, word: Word, folder: str) -> bool:
+        """Whether rm could take a top-level folder, the home, the project, or all that is in one of them."""
+        if shell.UNKNOWN_TEXT in word.value:
+            rest = word.value.replace(shell.UNKNOWN_TEXT, "")
+            return rest in ("/", "/*") or word.raw.startswith(("$(", "`"))
+        path = word.value.rstrip("/") or "/"
+        emptied = path == "*" or path.endswith("/*")
+        path = path[:-1] if emptied else path
+        if self.moves and not os.path.isabs(path) and (emptied or os.path.normpath(path) in (".", "..")):
+            return True
+        path = self._target("Edit", shell.Word(path, path), folder).path
+        holds_project = path_patterns.names_below(path, self.settings.project) is not None
+        return holds_project or path.count("/") == 1 or path == os.path.expanduser("~") or (emptied and "*" in path)
 
     def _objections(self) -> Iterator[Decision]:
         """The prompts that no Bash(...) rule spares."""
-        if "&" in self.script.operators:
-            yield decision.prompt("it leaves a command running in the background")
+        if self.script.uncheckable:
+            yield decision.prompt(f"the client cannot check a command with {self.script.uncheckable}")
         if len(self.moves) > 1:
             yield decision.prompt("it changes folder more than once")
-        for command in self.commands:
-            words = programs.unwrapped(command.words)
-            name = words[0].value if words else ""
-            if name in ("cp", "mv") and any(word.value.startswith("-") for word in words):
-                yield decision.prompt(f"the client asks before {name} with flags")
-            if self.moves and name == "git":
-                yield decision.prompt("it changes folder and runs git")
-            if name == "cd" and not words[1:]:
+        for words in self.programs:
+            name, *arguments = [word.value for word in words]
+            if name in ("find", "awk", "sed", "test") and any(word.is_glob() for word in words):
+                yield decision.prompt(f"a wildcard outside quotes could give {name} any flag")
+            if name in ("cp", "mv") and any(argument.startswith("-") for argument in arguments):
+                yield decision.prompt(f"the client asks before {name} with flags, whatever the allow rules say")
+            if name == "git" and self.moves:
+                yield decision.prompt("it changes folder and runs git, which the client always asks about")
+            if name == "cd" and not arguments:
                 yield decision.prompt("it changes to the home folder")
-            redirected = self._redirected(command)
+        for command, folder in self._in_folders():
+            words, redirected = programs.past_environment(command.words), _redirected(command)
             for access, word in programs.files(words) + redirected:
-                if access == "Edit" and (self.moves or word.is_glob() or word.raw.startswith("~")):
+                writes = access != "Read"
+                if _is_ambiguous(word, writes) or (self.moves and (writes or (access, word) in redirected)):
                     yield decision.prompt(f"the client cannot tell which file {word.raw} is")
-                if ".." in word.value.lstrip("./").split("/") or (word.raw[0] == "~" and word.raw[1:2] not in "/"):
-                    yield decision.prompt(f"the client cannot tell which file {word.raw} is")
-                may_edit = self.mode == "acceptEdits" or (access, word) not in redirected
-                verdict = self._target(access, word).by_place(may_edit)
-                if verdict.outcome != decision.RUNS:
-                    yield verdict
+                may_edit = self.mode in decision.EDITING_MODES or (access, word) not in redirected
+                for start in dict.fromkeys((self.cwd, folder)):
+                    verdict = self._target(access, word, start).by_place(may_edit)
+                    if verdict.outcome != decision.RUNS:
+                        yield verdict
 
-    def _one_command(self, command: Command) -> Decision:
-        if all(word.assigns() for word in command.words):
-            for word in command.words:
-                if word.assigns() in "PATH HOME IFS PWD OLDPWD SHELL TMPDIR LANG".split():
-                    return decision.prompt(f"setting {word.assigns()} changes what later commands do")
-            return Decision(decision.RUNS, "it only sets variables")
-        words = programs.unwrapped(command.words)
-        texts = {shell.written(command.words), shell.written(words)}
-        behind_xargs = shell.written(words).removeprefix("xargs ")
-        rules = [
-            rule
-            for rule in self.settings.specific("allow", "Bash")
-            if any(map(rule.matches_command, texts)) or (not rule.is_exact() and rule.matches_command(behind_xargs))
-        ]
-        if rules:
-            return decision.by_rules(rules)
-        if read_only.is_read_only(command.words):
-            return Decision(decision.RUNS, "it is read-only")
-        name = words[0].value
-        if self.mode == "acceptEdits" and name in _ACCEPTED_EDITS:
-            if name != "sed" or programs.is_plain_sed(words, in_place=True):
-                return Decision(decision.RUNS, "the mode is acceptEdits")
-        return decision.prompt(f"no allow rule covers {shell.written(words)}", f"Bash({shell.written(words)})")
+
+def _rule_for(command: str) -> str:
+    """The exact allow rule for a command, where one is short and plain enough to suggest."""
+    return f"Bash({command})" if len(command) < 200 and set(command).isdisjoint("*\n\\") else ""
+
+
+def _redirected(command: Command) -> list[tuple[str, Word]]:
+    named = [(operator, word) for operator, word in command.redirects if word.value != "/dev/null"]
+    return [("Read" if operator == "<" else "Edit", word) for operator, word in named]
+
+
+def _is_ambiguous(word: Word, writes: bool) -> bool:
+    names = [name for name in word.value.split("/") if name not in ("", ".")]
+    climbs_back = any(above != ".." and name == ".." for above, name in zip(names, names[1:]))
+    other_home = word.raw.startswith("~") and word.raw[1:2] not in "/"
+    wild = not set(word.value).isdisjoint("*?[") or word.raw.startswith("~")
+    return climbs_back or other_home or shell.UNKNOWN_TEXT in word.value or (writes and wild)
