@@ -93,12 +93,13 @@ def summary(diff: common.Json) -> list[str]:
     return lines
 
 
+def find(right: Right, items: list[common.Json]) -> common.Json:
+    return next((item for item in items if (item["action"], item["resource"]) == right), {})
+
+
 def explain(right: Right, diff: common.Json) -> list[str]:
     """One blocked right: what needs it, the rules that decide it, and what would unblock it."""
-    missing, contradiction = (
-        next((item for item in diff[key] if (item["action"], item["resource"]) == right), {})
-        for key in ("missing_rights", "contradictions")
-    )
+    missing, contradiction = find(right, diff["missing_rights"]), find(right, diff["contradictions"])
     rule_ids = missing["rules"] if missing else contradiction["allow"] + contradiction["deny"]
     rules = [rule for rule in diff["rules"] if rule["id"] in rule_ids]
     fixes = []

@@ -61,6 +61,17 @@ class Parser(argparse.ArgumentParser):
         raise common.Error(f"{message}.", " ".join(self.format_usage().split()))
 
 
+def comma_list(text: str) -> list[str]:
+    if items := [item.strip() for item in text.split(",") if item.strip()]:
+        return items
+    raise argparse.ArgumentTypeError("it is empty; expected ids, such as e7,e8")
+
+
+def option(flag: str, *values: str | None) -> list[str]:
+    """The words that give `flag` once for each value that is set, even one that looks like a flag itself."""
+    return [word for v in values if v for word in ([f"{flag}={v}"] if v.startswith("-") else [flag, v])]
+
+
 def command(script: str, *arguments: str) -> str:
     """A command to paste that starts `script` the way this run was started."""
     if launcher:
@@ -86,9 +97,9 @@ def _write_all(descriptor: int, text: str) -> None:
         data = data[os.write(descriptor, data) :]
 
 
-def say(lines: Iterable[str]) -> None:
+def say(lines: Iterable[str], prose: bool = False) -> None:
     """Lines for the person, on standard error. Whatever a line quotes, it stays one line."""
-    text = "".join(display.visible(line) + "\n" for line in lines)
+    text = "".join(display.visible(line, prose) + "\n" for line in lines)
     try:
         if sys.stderr is not None:
             _write_all(2, Progress.erase() + text)
@@ -96,10 +107,14 @@ def say(lines: Iterable[str]) -> None:
         pass  # the exit code and standard output still carry the result
 
 
+def as_json(document: object) -> str:
+    text = json.dumps(document, sort_keys=True, indent=2, ensure_ascii=False, check_circular=False)
+    return display.escape_hidden_in_json(text) + "\n"
+
+
 def report(document: object, lines: Iterable[str], exit_code: int) -> int:
     """The JSON document on standard output, then the summary on standard error."""
-    text = json.dumps(document, sort_keys=True, indent=2, ensure_ascii=False, check_circular=False)
-    write(display.escape_hidden_in_json(text) + "\n")
+    write(as_json(document))
     say(lines)
     return exit_code
 

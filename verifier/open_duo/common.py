@@ -32,12 +32,17 @@ class BadJson(ValueError):
     """Why some bytes are not acceptable JSON, and where."""
 
 
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
+_CANONICAL: dict[str, Any] = {"sort_keys": True, "separators": (",", ":"), "check_circular": False}
+_encode, _encode_ascii = (json.JSONEncoder(ensure_ascii=escaped, **_CANONICAL).encode for escaped in (False, True))
 
 
 def canonical(value: object) -> bytes:
     """The one spelling of a value that is hashed and signed."""
     return _encode(value).encode()
+
+
+def canonical_ascii(value: object) -> bytes:
+    return _encode_ascii(value).encode()
 
 
 def open_without_waiting(path: str, flags: int) -> int:

@@ -25,8 +25,13 @@ def _hidden(match: re.Match[str], prose: bool) -> bool:
     return not (prose and re.compile(_ORDINARY_IN_PROSE).match(match.string, match.start()))
 
 
+def _is_byte(character: str) -> bool:
+    """How Python carries a byte that is not UTF-8."""
+    return "\udc80" <= character <= "\udcff"
+
+
 def code_point(character: str) -> str:
-    if "\udc80" <= character <= "\udcff":  # how Python carries a byte that is not UTF-8
+    if _is_byte(character):
         return f"<0x{ord(character) - 0xDC00:02X}>"
     return f"<U+{ord(character):04X}>"
 
@@ -45,7 +50,8 @@ def hidden_characters(line: str) -> list[str]:
     """The characters of a line of prose that a reader would not see."""
     if _all_shown(line):
         return []
-    return [match[0] for match in re.finditer(_NOT_PLAIN_ASCII, line) if _hidden(match, prose=True)]
+    hidden = [match[0] for match in re.finditer(_NOT_PLAIN_ASCII, line) if _hidden(match, prose=True)]
+    return [character for character in hidden if not _is_byte(character)]  # a Latin-1 letter hides nothing
 
 
 def escape_hidden_in_json(text: str) -> str:

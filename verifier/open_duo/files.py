@@ -43,6 +43,18 @@ def blocks(file: BinaryIO, block_bytes: int, longest_line: int) -> Iterator[byte
         remaining = remaining - len(block) if block.endswith(b"\n") else 0
 
 
+def sha256_of(file: BinaryIO, copy_to: BinaryIO | None = None) -> str:
+    import hashlib
+
+    hasher = hashlib.sha256()
+    file.seek(0)
+    while block := file.read(1 << 18):
+        hasher.update(block)
+        if copy_to:
+            copy_to.write(block)
+    return hasher.hexdigest()
+
+
 def sync_folder(folder: str) -> None:
     """Make a new or changed name durable, where the system can."""
     if os.name == "posix":
@@ -61,6 +73,18 @@ def unused_name(path: str) -> str:
         number += 1
         path = f"{stem}-{number}{extension}"
     return path
+
+
+def new_numbered_folder(parent: str, name: str) -> str:
+    """Make and return the first of name-1, name-2, ... in `parent` that does not exist."""
+    number = 1
+    while True:
+        try:
+            os.mkdir(folder := os.path.join(parent, f"{name}-{number}"), 0o700)
+        except FileExistsError:
+            number += 1
+        else:
+            return folder
 
 
 def refuse_existing(path: str) -> None:
