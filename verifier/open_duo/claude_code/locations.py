@@ -45,3 +45,13 @@ def _first_line(path: str) -> str:
         return ""
     with open(path, "rb") as file:
         return os.fsdecode(file.readline(4096)).strip()
+
+
+def settings_files(project: str) -> list[str]:
+    folders = dict.fromkeys((project, main_checkout(project) or project))
+    return [
+        os.path.join(config_folder(), "settings.json"),
+        os.path.join(project, ".claude", "settings.json"),
+        *(os.path.join(folder, ".claude", "settings.local.json") for folder in folders),
+        os.path.join(managed_folder(), "managed-settings.json"),
+    ]
