@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Where a classifier stands in for the person, an allow rule that would let one of these run anything is set aside.
 _RUN_ANY_CODE = (
     "python python2 python3 node deno bun tsx ruby perl php lua npx bunx bash sh zsh fish ssh eval exec env xargs sudo "
-    "command nohup timeout time nice stdbuf"
+    "command nohup timeout time nice stdbuf setsid watch ["
 ).split() + ["npm run", "yarn run", "pnpm run", "bun run"]
 
 
@@ -72,6 +72,8 @@ def _is_too_broad(rule: Rule) -> bool:
     if rule.tool != "Bash" or not rule.specifier:
         return True
     start = rule.specifier.partition("*")[0].partition(" -")[0].rstrip(": ")
+    if rule.specifier == start + "*":
+        return any(program.startswith(start) for program in _RUN_ANY_CODE if " " not in program or " " in start)
     return not rule.is_exact() and (not start or start in _RUN_ANY_CODE)
 
 

@@ -41,8 +41,6 @@ _HARMLESS_VARIABLES = frozenset(
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD ANTHROPIC_API_KEY CHARSET LS_COLORS LSCOLORS GREP_COLOR GREP_COLORS GCC_COLORS "
     "TIME_STYLE BLOCK_SIZE BLOCKSIZE COLUMNS LINES CLICOLOR CLICOLOR_FORCE DEBIAN_FRONTEND GIT_TERMINAL_PROMPT".split()
 )
-_STEERING_VARIABLES = """PATH HOME IFS PWD OLDPWD SHELL SHLVL TMPDIR LANG LANGUAGE ANTHROPIC_API_KEY CDPATH ENV PS4
-    PROMPT_COMMAND""".split()
 _SEE_THROUGH = ("env", *_WRAPPERS)
 _READS_FILES = frozenset(
     "ls cat head tail grep egrep fgrep rg find wc diff stat sort uniq cut paste column tac rev fold expand unexpand "
@@ -58,6 +56,7 @@ _SCRIPT_FIRST = {
     "jq": ("-f --from-file", "--indent --arg --argjson"),
 }
 _VALUE_FLAGS = {"cut": "-d -f -c -b", "paste": "-d", "column": "-s -o -c"}
+_EVALUATE_WORDS = "printf export declare local typeset readonly read unset set awk sed".split()
 _RUNS_COMMANDS_IF = {
     "find": "^-(exec|ok|delete|fprint|fls|files0)",
     "awk": r'system ?\(|^-f|\| *(getline|")',
@@ -129,8 +128,20 @@ def behind_xargs(words: list[Word]) -> str:
     return written(inner) if inner and inner[0].value not in ("sed", "find", "awk", *_EDITS_FILES) else ""
 
 
-def steers_the_shell(variable: str) -> bool:
-    return variable in _STEERING_VARIABLES or variable.startswith(("LD_", "DYLD_", "LC_", "BASH", "GIT_EDITOR"))
+def reads_unseen_files(words: list[Word]) -> bool:
+    """Whether xargs hands the names of files to a program that reads them."""
+    return words[0].value == "xargs" and any(layer[0].value in _READS_FILES for layer in layers(words))
+
+
+def reads_relative_paths(words: list[Word]) -> bool:
+    name, named = words[0].value, [word.value for _, word in files(words)]
+    if not named:  # these then search the current folder
+        return name in ("ls", "rg", "find") or (name == "grep" and any(map(_is_recursive_flag, words)))
+    return name != "cd" and not all(path.startswith(("/", "~")) for path in named)
+
+
+def _is_recursive_flag(word: Word) -> bool:
+    return word.value.startswith("-") and "r" in word.value.lower()
 
 
 def operands(words: list[Word], value_flags: str = "") -> list[Word]:
@@ -151,7 +162,7 @@ def files(words: list[Word]) -> list[tuple[str, Word]]:
     name, values = words[0].value if words else "", [word.value for word in words]
     if name in ("cp", "mv"):
         named = operands(words)
-        edited = named if name == "mv" else named[-1:]
+        edited = named if name == "mv" or len(named) < len(words) - 1 else named[-1:]
         return [*(("Copy", word) for word in named[:-1]), *(("Edit", word) for word in edited)]
     if name in _EDITS_FILES:
         return [("Edit", word) for word in operands(words) if (name, word.value) != ("tee", "/dev/null")]
@@ -162,7 +173,7 @@ def files(words: list[Word]) -> list[tuple[str, Word]]:
     elif name in _SCRIPT_FIRST:
         script_flags, value_flags = _SCRIPT_FIRST[name]
         named = operands(words, f"{value_flags} -e --regexp --expression")
-        if not set(script_flags.split() + ["--files"]).intersection(values):
+        if not set(script_flags.split()).intersection(values):
             named = named[1:]
     elif name in _READS_FILES:
         named = operands(words, _VALUE_FLAGS.get(name, ""))
@@ -170,8 +181,8 @@ def files(words: list[Word]) -> list[tuple[str, Word]]:
         named = operands(words[1:])[values[1] == "grep" :]
     else:
         return []
-    edits = name == "sed" and not is_plain_sed(words)
-    return [("Edit" if edits else "Read", word) for word in named]
+    accesses = ("Copy", "Edit") if name == "sed" and not is_plain_sed(words) else ("Read",)
+    return [(access, word) for word in named for access in accesses]
 
 
 def is_plain_sed(words: list[Word], in_place: bool = False) -> bool:
@@ -192,6 +203,10 @@ def needs_exact_rule(words: list[Word]) -> str:
         return f"{name} can run other commands"
     if UNKNOWN_TEXT in name or "$HOME" in words[0].bare:
         return "the program's name is not known before it runs"
+    if name in _EVALUATE_WORDS and any(UNKNOWN_TEXT in word.value or word.is_glob() for word in words[1:]):
+        return f"{name} could evaluate a word that is not known before it runs"
+    if name == "command" and any(value.startswith("-") for value in values[1:]):
+        return "command has flags that the client does not know"
     if name in _RUNS_COMMANDS_IF and any(re.search(_RUNS_COMMANDS_IF[name], value) for value in values):
         return f"with these arguments {name} can run other commands or change files"
     return ""

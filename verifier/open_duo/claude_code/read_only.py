@@ -13,13 +13,14 @@ _WITH_ANY_WORDS = """ls cat head tail wc diff stat du df cut tr column tac rev c
 _WITH_GLOBS = frozenset(_WITH_ANY_WORDS + "grep egrep fgrep sha256sum sha1sum md5sum".split())
 _WITH_ANY_FLAGS = frozenset(
     _WITH_ANY_WORDS
-    + """which paste fold expand unexpand fmt comm numfmt id uname cal uptime free nproc locale groups true false expr
+    + """paste fold expand unexpand fmt comm numfmt id uname cal uptime free nproc locale groups true false expr
     seq sleep type tsort pr find""".split()
 )
 _SAME_FLAGS = {"egrep": "grep", "fgrep": "grep", "fdfind": "fd", "sha1sum": "sha256sum", "md5sum": "sha256sum"}
 # Programs that are read-only when their arguments, joined by spaces, have this form.
 _FORMS = {
     "pwd": "",
+    "which": r"(-a )?[^-]\S*( [^-]\S*)*|",
     "whoami": "",
     "arch": "",
     "history": r"\d*",
@@ -34,8 +35,10 @@ _FORMS = {
     "docker": r"(ps|images)( .*)?",
     "git": r"ls-remote( --tags| --heads)?|remote show -n \w+",
     "printf": r"(?!-)([^%]|%[s%]|%\.\df)*",
-    "jq": r"(?!.*(\benv\b|\$ENV|--run-tests|--library-path|(^| )-[L\d])).+",
-    **dict.fromkeys(("test", "[", "[["), r"(?!(.* )?-[vRao] |.*(\D -(eq|ne|[gl][te]) |-(eq|ne|[gl][te]) \D)).*"),
+    "jq": r"(?![^\"]*\"[^\"]*$|.*'|.*(\benv\b|\$ENV|--run-tests|--library-path|(^| )-([L\d ]|$))).+",
+    **dict.fromkeys(
+        ("test", "[", "[["), r"(?!(.* )?-([vRao] |$)|.*\[|.*(\D -(eq|ne|[gl][te]) |-(eq|ne|[gl][te]) \D)).*"
+    ),
 }
 # What the operands of a program with checked flags must be, where not anything.
 _OPERANDS = {
@@ -86,12 +89,20 @@ def is_read_only(words: list[Word]) -> bool:
     inner = programs.unwrapped(words)
     if any(word.value in ("time", "nice", "nohup", "stdbuf") for word in words[: len(words) - len(inner)]):
         return False
+    name, *arguments = [word.value for word in inner]
+    if (
+        name in _FORMS
+        and name != "git"
+        and (inner != words or any("$HOME" in word.raw for word in words if name != "which"))
+    ):
+        return False
     words = inner
-    name, *arguments = [word.value for word in words]
     if name == "echo":
         return not re.search(r"\$[?$#]", written(words))
     if name not in _WITH_GLOBS and any(word.is_glob() for word in words):
         return False
+    if name in _WITH_ANY_WORDS:
+        arguments = [argument.replace(UNKNOWN_TEXT, "") for argument in arguments]
     if name not in ("jq", "find") and any(
         re.search(rf"[$`\n{UNKNOWN_TEXT}]|\{{[^{{]*(,|\.\.)", argument) for argument in arguments
     ):

@@ -13,7 +13,7 @@ _GAP = re.compile(r"(?:[ \t]|\\\n)*(?:#.*)?")
 _OPERATOR = re.compile(r"\d{0,9}(?:<<[<-]?|>[>|]|[<>]&|<>|[<>](?!\())|&>>?|&&|\|[|&]?|;;?|[&()\n]")
 _UNQUOTED = re.compile(r"[^ \t\n;&|<>()'\"\\$`]*")
 _OPENERS = {"if": "fi", "while": "done", "until": "done", "for": "done", "case": "esac", "{": "}"}
-JOINING_WORDS = ("then", "elif", "else", "do", "!")
+_JOINING_WORDS = ("then", "elif", "else", "do", "!")
 # The client lets these stand inside a longer quoted text, though it does not know their values.
 _AMBIENT = """HOME PATH USER LOGNAME PWD OLDPWD SHELL TMPDIR HOSTNAME UID EUID PPID RANDOM SECONDS LINENO BASH_VERSION
     BASHPID SHLVL IFS ? $ #""".split()
@@ -50,6 +50,9 @@ class Command:
     def __init__(self) -> None:
         self.words: list[Word] = []  # leading assignments included
         self.redirects: list[tuple[str, Word]] = []  # those that name a file
+        self.here_strings = ""
+        self.nested = False  # inside $(...) or backquotes
+        self.plain = True  # with no redirect of any kind, and in no pipe
 
     def runs_a_program(self) -> bool:
         return not all(word.assigns() for word in self.words)
@@ -74,8 +77,7 @@ class Script:
         self.commands: list[Command] = []
         self.joints: set[str] = set()
         self.opaque = self.uncheckable = ""
-        self.uses_own_variable = False
-        self.assigned: set[str] = set()
+        self.sets_variables = False
         self._text = text
         self._at = self._depth = self._word_count = 0
         self._variables: dict[str, str] = {}
@@ -134,35 +136,38 @@ class Script:
             else:
                 if pending and operator not in ("\n", ";;") and (operator != end or pending not in (";", ";;", "&")):
                     raise Unreadable(f"a command is missing before {operator or 'the end'}")
+                piped = operator in ("|", "|&")
+                command.nested, command.plain = nested, command.plain and not piped
                 self._finish(command)
                 command = Command()
+                command.plain = not piped
                 if operator in (")", "`", ""):
                     break
-                self._join(operator, nested)
+                self._join(operator, nested, in_block=bool(closers))
                 pending = (pending or ";") if operator == "\n" else operator
         if operator != end or closers:
             raise Unreadable("its brackets or keywords do not pair up")
         self._depth -= 1
 
-    def _join(self, operator: str, nested: bool) -> None:
+    def _join(self, operator: str, nested: bool, in_block: bool) -> None:
         self.joints.add(operator)
+        if nested and operator == ";":
+            self._doubt("a ; inside a nested command")
+        if (nested or in_block) and operator in ("|", "|&"):
+            self.uncheckable = "a pipe inside a loop, an if or a nested command"
         if operator == "\n":
             self._skip_heredocs()
         elif self._heredocs:
             self._doubt("more after the start of a here-document")
-        elif nested and operator == "|":
-            self.uncheckable = "a pipe inside a nested command"
 
     def _finish(self, command: Command) -> None:
         if command.words or command.redirects:
             self.commands.append(command)
         if not command.runs_a_program():
             self._variables.update((word.assigns(), word.value.partition("=")[2]) for word in command.words)
-            self.assigned.update(self._variables)
-            if len(command.words) > 1:
-                self._doubt("several assignments in a row")
-        elif command.words[0].raw == "read":
+        elif next(word for word in command.words if not word.assigns()).raw == "read":
             self._variables.update((word.value, UNKNOWN_TEXT) for word in command.words[1:])
+        self.sets_variables = self.sets_variables or bool(self._variables)
 
     def _add_word(self, command: Command, word: Word, closers: list[str]) -> None:
         keyword = "" if command.words else word.raw
@@ -176,7 +181,9 @@ class Script:
         elif keyword in _OPENERS.values():
             if not closers or closers.pop() != keyword:
                 raise Unreadable(f"{keyword} closes nothing")
-        elif keyword not in JOINING_WORDS:
+        elif keyword not in _JOINING_WORDS:
+            if word.raw == "[[" and not keyword:
+                self._doubt("a keyword in the place of a word")
             command.words.append(word)
         while keyword == "[[" and command.words[-1].raw != "]]":  # in here an operator is a word
             gap, operator = self._take(_GAP), self._take(_OPERATOR)
@@ -195,20 +202,24 @@ class Script:
                 words.append(self._word(gap, "", in_header=True).raw)
         for variable in words[:1]:
             self._variables.pop(variable, None)
-            self.assigned.add(variable)
+            self.sets_variables = True
 
     def _redirect(self, command: Command, operator: str, end: str, follows_block: bool) -> None:
         target = self._word(self._take(_GAP), end)
-        if self._heredocs or target.raw == "-" or (follows_block and not command.words):
-            self._doubt("a redirect after a here-document or a block, or one that closes a stream")
+        command.plain = False
+        after_block = command.words[0].raw in ("[", "[[", "export", "unset") if command.words else follows_block
+        if self._heredocs or after_block or target.raw == "-":
+            self._doubt("a redirect after a here-document, a block or a builtin, or one that closes a stream")
         if operator in ("<<", "<<-"):
             self._heredocs.append((target, operator == "<<-"))
             if target.raw == target.value:
                 self._doubt("a here-document whose end marker has no quotes")
             return
-        if command.words and re.match(r"[ \t]+(?![\d&]?[<>])[^\s;&|)`#]", self._ahead(40)):
-            self._doubt("a word after a redirect")
-        if operator != "<<<" and not (operator.endswith("&") and target.raw.strip("-0123456789") == ""):
+        if command.words and re.match(r"[ \t]+(?![\d&]?[<>])[^\s;&|)`]", self._ahead(40)):
+            self._doubt("a word or a comment after a redirect")
+        if operator == "<<<":
+            command.here_strings += f" <<< {target.raw}"
+        elif not (operator.endswith("&") and target.raw.strip("-0123456789") == ""):
             command.redirects.append((operator, target))
 
     def _skip_heredocs(self) -> None:
@@ -310,7 +321,6 @@ class Script:
             value = self._variables[name]
             if len(value) > 1000:  # X=$X$X doubles it every time
                 raise Unreadable(f"${name} is too long")
-            self.uses_own_variable = self.uses_own_variable or UNKNOWN_TEXT not in value
             return value
         if name and name not in _AMBIENT:
             self._doubt(f"the variable ${name}")

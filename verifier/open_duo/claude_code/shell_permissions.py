@@ -64,7 +64,8 @@ class _Call:
         if self.mode == "bypassPermissions":
             return decision.BYPASSED
         verdict = self._by_specific_rules()
-        if verdict.outcome == decision.RUNS and "&" in self.script.joints:  # this prompt outlasts even a bare Bash
+        if "&" in self.script.joints and (verdict.outcome == decision.RUNS or "|" in self.script.joints):
+            # This prompt takes the place of a pass, and so outlasts even a bare Bash.
             return decision.prompt("it leaves a command running in the background")
         everything = self._whole_tool("allow")
         return decision.by_rules(everything) if everything and verdict.outcome != decision.RUNS else verdict
@@ -84,16 +85,15 @@ class _Call:
 
     def _stays_here(self, command: Command) -> bool:
         values = [word.value for word in command.words]
-        return values in (["cd", "."], ["cd", self.cwd], ["cd", self.cwd + "/"]) and not command.redirects
+        return command.plain and values in [["cd", here] for here in (".", "./", self.cwd, self.cwd + "/")]
 
     def _needs_exact_rule(self) -> Iterator[str]:
         if self.script.opaque:
             yield f"the client cannot check a command with {self.script.opaque}"
-        if self.script.uses_own_variable:
-            yield "the client cannot check a command that uses a variable it sets"
-        for name in sorted(filter(programs.steers_the_shell, self.script.assigned)):
-            yield f"setting {name} changes what later commands do"
-        yield from map(programs.needs_exact_rule, self.programs)
+        if self.script.sets_variables:
+            yield "it sets a variable, which prompts at least until the conversation has run another command"
+        for words in self.programs:
+            yield from map(programs.needs_exact_rule, (words, programs.past_environment(words) or words))
 
     # Rules about commands
 
@@ -115,7 +115,7 @@ class _Call:
         texts = {self.text} if self.script.opaque and {"<", ">"}.isdisjoint(self.text.partition('"')[0]) else set()
         for command in self.commands:
             if command.runs_a_program() and shell.written(programs.unwrapped(command.words)) not in (except_for or ()):
-                texts.update(programs.spellings(command.words))
+                texts.update(programs.spellings(command.words), [shell.written(command.words) + command.here_strings])
         if self.script.joints == {"|"}:
             texts.add(" | ".join(shell.written(command.words) for command in self.commands))
         rules = self.settings.specific(list_name, "Bash")
@@ -123,13 +123,12 @@ class _Call:
 
     def _one_command(self, command: Command) -> Decision:
         if not command.runs_a_program():
-            return (
-                Decision(decision.RUNS, "it sets a variable") if command.words else decision.prompt("it only redirects")
-            )
+            return decision.prompt("a redirect stands without a command")
         words = programs.unwrapped(command.words)
         text = shell.written(words)
         texts = {shell.written(command.words), text}
-        behind_xargs = programs.behind_xargs(words)
+        unseen_reads = self._denies_reads() and programs.reads_unseen_files(words)
+        behind_xargs = "" if unseen_reads else programs.behind_xargs(words)
         if rules := [
             rule
             for rule in self.settings.specific("allow", "Bash")
@@ -137,16 +136,25 @@ class _Call:
             or (behind_xargs and not rule.is_exact() and rule.matches_command(behind_xargs))
         ]:
             return decision.by_rules(rules)
+        if unseen_reads:
+            why = "xargs reads files that the client cannot check against the Read deny rules"
+            return decision.prompt(why, _rule_for(text))
         from .read_only import is_read_only
 
-        if is_read_only(command.words):
+        holds_commands = any("$(" in word.raw or "`" in word.raw for word in words if shell.UNKNOWN_TEXT in word.value)
+        nested = [other for other in self.commands if holds_commands and other.nested and other.runs_a_program()]
+        if is_read_only(command.words) and all(is_read_only(one.words) and not _redirected(one) for one in nested):
             return Decision(decision.RUNS, "read-only commands need no rule")
-        if self.mode in decision.EDITING_MODES and words[0].value in _ACCEPTED_EDITS:
+        unhidden = command.words[0].value != "timeout" or words[0].value == "mkdir"
+        if self.mode in decision.EDITING_MODES and words[0].value in _ACCEPTED_EDITS and unhidden:
             if words[0].value != "sed" or programs.is_plain_sed(words, in_place=True):
                 return Decision(decision.RUNS, f"{self.mode} mode accepts edits inside the working folders")
         return decision.prompt(f"no allow rule covers {text}", _rule_for(text))
 
     # The files that commands name
+
+    def _denies_reads(self) -> bool:
+        return any(rule.list == "deny" and rule.tool == "Read" for rule in self.settings.rules)
 
     def _target(self, access: str, word: Word, folder: str = "") -> Target:
         """The file that a word names; for a glob, the folder that it searches."""
@@ -168,9 +176,9 @@ class _Call:
     def _targets(self) -> Iterator[Target]:
         for command, folder in self._in_folders():
             words = programs.past_environment(command.words)
-            for access, word in programs.files(words) + _redirected(command):
-                if access != "Edit" or not word.is_glob():
-                    yield from (self._target(access, word, start) for start in dict.fromkeys((self.cwd, folder)))
+            named = [(access, word) for access, word in programs.files(words) if access != "Edit" or not word.is_glob()]
+            named += [(access, shell.Word(word.raw, word.value)) for access, word in _redirected(command)]
+            yield from (self._target(*one, start) for one in named for start in dict.fromkeys((self.cwd, folder)))
 
     def _always_asks(self, targets: list[Target]) -> str:
         """Why the client asks even in bypassPermissions mode, if it does."""
@@ -211,6 +219,10 @@ class _Call:
             yield decision.prompt(f"the client cannot check a command with {self.script.uncheckable}")
         if len(self.moves) > 1:
             yield decision.prompt("it changes folder more than once")
+        plain_words = [command.words for command in self.commands if command.plain]
+        vague_move = any(
+            words not in plain_words or not words[-1].value.startswith(("/", "./")) for words in self.moves
+        )
         for words in self.programs:
             name, *arguments = [word.value for word in words]
             if name in ("find", "awk", "sed", "test") and any(word.is_glob() for word in words):
@@ -221,11 +233,16 @@ class _Call:
                 yield decision.prompt("it changes folder and runs git, which the client always asks about")
             if name == "cd" and not arguments:
                 yield decision.prompt("it changes to the home folder")
+            if name == "find" and any("[" in word.value for _, word in programs.files(words)):
+                yield decision.prompt("a path given to find could be a wildcard")
+            if vague_move and self._denies_reads() and programs.reads_relative_paths(words):
+                why = "after a relative cd the client cannot check its paths against the Read deny rules"
+                yield Decision(decision.NEEDS_APPROVAL, why, fix="Give cd an absolute path, or one that starts with ./")
         for command, folder in self._in_folders():
             words, redirected = programs.past_environment(command.words), _redirected(command)
             for access, word in programs.files(words) + redirected:
-                writes = access != "Read"
-                if _is_ambiguous(word, writes) or (self.moves and (writes or (access, word) in redirected)):
+                must_be_literal = access != "Read" or (access, word) in redirected
+                if _is_ambiguous(word, must_be_literal) or (self.moves and must_be_literal):
                     yield decision.prompt(f"the client cannot tell which file {word.raw} is")
                 may_edit = self.mode in decision.EDITING_MODES or (access, word) not in redirected
                 for start in dict.fromkeys((self.cwd, folder)):
@@ -244,9 +261,9 @@ def _redirected(command: Command) -> list[tuple[str, Word]]:
     return [("Read" if operator == "<" else "Edit", word) for operator, word in named]
 
 
-def _is_ambiguous(word: Word, writes: bool) -> bool:
+def _is_ambiguous(word: Word, must_be_literal: bool) -> bool:
     names = [name for name in word.value.split("/") if name not in ("", ".")]
     climbs_back = any(above != ".." and name == ".." for above, name in zip(names, names[1:]))
     other_home = word.raw.startswith("~") and word.raw[1:2] not in "/"
-    wild = not set(word.value).isdisjoint("*?[") or word.raw.startswith("~")
-    return climbs_back or other_home or shell.UNKNOWN_TEXT in word.value or (writes and wild)
+    wild = not set(word.value).isdisjoint("*?[" + shell.UNKNOWN_TEXT) or word.raw.startswith("~")
+    return climbs_back or other_home or (must_be_literal and wild)
