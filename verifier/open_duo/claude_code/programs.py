@@ -56,7 +56,7 @@ _SCRIPT_FIRST = {
     "jq": ("-f --from-file", "--indent --arg --argjson"),
 }
 _VALUE_FLAGS = {"cut": "-d -f -c -b", "paste": "-d", "column": "-s -o -c"}
-_EVALUATE_WORDS = "printf export declare local typeset readonly read unset set awk sed".split()
+_EVALUATE_WORDS = "printf export declare local typeset readonly read unset set awk sed find".split()
 _RUNS_COMMANDS_IF = {
     "find": "^-(exec|ok|delete|fprint|fls|files0)",
     "awk": r'system ?\(|^-f|\| *(getline|")',
@@ -119,7 +119,8 @@ def spellings(words: list[Word]) -> set[str]:
 
 def past_environment(words: list[Word]) -> list[Word]:
     """The command whose files the client checks: it looks past wrappers, env and any assignment."""
-    return next((layer for layer in layers(words) if not (layer[0].assigns() or layer[0].value in _SEE_THROUGH)), [])
+    started = [layer for layer in layers(words) if not layer[0].assigns()]
+    return next((layer for layer in started if layer[0].value not in _SEE_THROUGH), started[-1] if started else [])
 
 
 def behind_xargs(words: list[Word]) -> str:

@@ -34,8 +34,11 @@ _FORMS = {
     "uniq": r"(-[A-Za-z]+|--[a-z-]+|-[fsw] \d+)?( -[A-Za-z]+| --[a-z-]+)*",
     "docker": r"(ps|images)( .*)?",
     "git": r"ls-remote( --tags| --heads)?|remote show -n \w+",
+    "xargs": r"(-[0r] )*(echo|printf|wc|grep|head|tail)( .*)?",
     "printf": r"(?!-)([^%]|%[s%]|%\.\df)*",
+    # No lone quote, no look at the environment, no modules, no standard input by name.
     "jq": r"(?![^\"]*\"[^\"]*$|.*'|.*(\benv\b|\$ENV|--run-tests|--library-path|(^| )-([L\d ]|$))).+",
+    # No test of a variable, no -a or -o, and only numbers beside -eq and its kin.
     **dict.fromkeys(
         ("test", "[", "[["), r"(?!(.* )?-([vRao] |$)|.*\[|.*(\D -(eq|ne|[gl][te]) |-(eq|ne|[gl][te]) \D)).*"
     ),
@@ -85,38 +88,40 @@ def _operands_if_flags_known(program: str, arguments: list[str]) -> list[str] | 
     return found
 
 
-def is_read_only(words: list[Word]) -> bool:
-    inner = programs.unwrapped(words)
-    if any(word.value in ("time", "nice", "nohup", "stdbuf") for word in words[: len(words) - len(inner)]):
+def is_read_only(typed: list[Word]) -> bool:
+    if not (words := programs.unwrapped(typed)):
         return False
-    name, *arguments = [word.value for word in inner]
-    if (
-        name in _FORMS
-        and name != "git"
-        and (inner != words or any("$HOME" in word.raw for word in words if name != "which"))
-    ):
+    name, *arguments = [word.value for word in words]
+    wrappers = [word.value for word in typed[: len(typed) - len(words)]]
+    if not {"time", "nice", "nohup", "stdbuf"}.isdisjoint(wrappers):
         return False
-    words = inner
     if name == "echo":
         return not re.search(r"\$[?$#]", written(words))
-    if name not in _WITH_GLOBS and any(word.is_glob() for word in words):
+    if any(_could_expand(name, word) for word in words[1:]):
         return False
-    if name in _WITH_ANY_WORDS:
-        arguments = [argument.replace(UNKNOWN_TEXT, "") for argument in arguments]
-    if name not in ("jq", "find") and any(
-        re.search(rf"[$`\n{UNKNOWN_TEXT}]|\{{[^{{]*(,|\.\.)", argument) for argument in arguments
-    ):
-        return False
-    if name == "xargs":
-        return bool(re.match(r"(-[0r] )*(echo|printf|wc|grep|head|tail)( |$)", " ".join(arguments)))
     if name == "sed":
         return programs.is_plain_sed(words)
+    if name in _FORMS and not wrappers and re.fullmatch(_FORMS[name], " ".join(arguments), re.DOTALL):
+        return True
+    return name in _WITH_ANY_FLAGS or _has_only_known_flags(_SAME_FLAGS.get(name, name), arguments)
+
+
+def _could_expand(program: str, word: Word) -> bool:
+    """Whether the client fears that the shell could turn this word into a flag. Quotes do not reassure it."""
+    if word.is_glob() and program not in _WITH_GLOBS:
+        return True
+    if UNKNOWN_TEXT in word.value and program not in _WITH_ANY_WORDS:
+        return True
+    if "$HOME" in word.raw and program in ("test", "[", "[["):
+        return True
+    return program not in ("jq", "find") and bool(re.search(r"[$`\n]|\{[^{]*(,|\.\.)", word.value))
+
+
+def _has_only_known_flags(name: str, arguments: list[str]) -> bool:
     if name == "git" and any(re.search(r"%G|%\(|signature", argument) for argument in arguments):
         return False  # a format can make git run gpg
-    if name in _WITH_ANY_FLAGS or (name in _FORMS and re.fullmatch(_FORMS[name], " ".join(arguments), re.DOTALL)):
-        return True
     for length in (2, 1, 0):
-        program = " ".join([_SAME_FLAGS.get(name, name), *arguments[:length]])
+        program = " ".join([name, *arguments[:length]])
         if program in FLAGS and len(arguments) >= length:
             found = _operands_if_flags_known(program, arguments[length:])
             lists = program in ("git branch", "git tag") and {"-l", "--list"}.intersection(arguments)

@@ -49,7 +49,7 @@ class Word:
 class Command:
     def __init__(self) -> None:
         self.words: list[Word] = []  # leading assignments included
-        self.redirects: list[tuple[str, Word]] = []  # those that name a file
+        self.redirects: list[tuple[str, Word]] = []  # the files that they name, each with "Read" or "Edit"
         self.here_strings = ""
         self.nested = False  # inside $(...) or backquotes
         self.plain = True  # with no redirect of any kind, and in no pipe
@@ -219,8 +219,8 @@ class Script:
             self._doubt("a word or a comment after a redirect")
         if operator == "<<<":
             command.here_strings += f" <<< {target.raw}"
-        elif not (operator.endswith("&") and target.raw.strip("-0123456789") == ""):
-            command.redirects.append((operator, target))
+        elif target.value != "/dev/null" and not (operator.endswith("&") and not target.raw.strip("-0123456789")):
+            command.redirects.append(("Read" if operator == "<" else "Edit", target))
 
     def _skip_heredocs(self) -> None:
         for marker, strip_tabs in self._heredocs:
@@ -233,10 +233,13 @@ class Script:
             self._at = min(found.end() + 1, len(self._text))
         self._heredocs.clear()
 
-    def _word(self, gap: str, end: str, may_assign: bool = False, in_header: bool = False) -> Word:
+    def _count_word(self) -> None:
         self._word_count += 1
         if self._word_count > _MOST_WORDS:
             raise Unreadable(f"it has more than {_MOST_WORDS:,} words")
+
+    def _word(self, gap: str, end: str, may_assign: bool = False, in_header: bool = False) -> Word:
+        self._count_word()
         start, value, bare = self._at, "", ""
         while True:
             unquoted = self._take(_UNQUOTED)
@@ -294,6 +297,7 @@ class Script:
         if not found or found[4] or not found[5]:
             return None
         self._at = found.end()
+        self._count_word()
         follows_flag = self._text[:word_start].rstrip().rpartition(" ")[2].startswith("-")
         if not follows_flag and (found[3].count("\n") < 2 or found[3].startswith("-")):
             self._doubt("an argument that comes from a here-document")
@@ -303,6 +307,7 @@ class Script:
         """Read what starts with $ or a backquote, and return its value as far as the client knows it."""
         start = next(start for start in ("$((", "$(", "`", "${", "$'", "$") if self._ahead(3).startswith(start))
         self._at += len(start)
+        self._count_word()
         if start == "$((":
             if _refuse_commands_in(self._through("))")).strip("0123456789+-*/% ()"):
                 self._doubt("a sum with a variable")
