@@ -8,7 +8,6 @@ Exit 0 added, 2 usage, unreadable input or a failed write.
 from __future__ import annotations
 
 import marshal
-import os
 
 from open_duo import appending, chain, cli, common, display, files, times
 from open_duo.fields import Fields
@@ -23,18 +22,17 @@ def main() -> int:
     parser = cli.Parser("append_entry", __doc__, 'store.jsonl --text "Deploys go to staging first." --source chat')
     parser.add_argument("store", help="the memory store (JSONL)")
     given = parser.add_mutually_exclusive_group(required=True)
-    given.add_argument("--text", help="the text of one entry")
+    given.add_argument("--text", type=cli.utf8_text, help="the text of one entry")
     given.add_argument("--stdin", action="store_true", help="read entries from standard input")
-    parser.add_argument("--source", default="unspecified", help="where the text came from")
-    parser.add_argument("--flag", action="append", default=[], help="mark as contaminated, and say how; repeats")
+    parser.add_argument("--source", type=cli.utf8_text, default="unspecified", help="where the text came from")
+    parser.add_argument("--flag", type=cli.utf8_text, action="append", default=[], help="how it is tainted; repeats")
     args = parser.parse_args()
 
-    source, flags = as_text("--source", args.source), [as_text("--flag", flag) for flag in args.flag]
     contents: Iterable[common.Json]
     if args.stdin:
-        contents = checked_first(from_stdin(source, flags))
+        contents = checked_first(from_stdin(args.source, args.flag))
     else:
-        contents = [{"text": as_text("--text", args.text), "source": source, "flags": flags}]
+        contents = [{"text": args.text, "source": args.source, "flags": args.flag}]
     with appending.open_store(args.store) as store:
         appended = appending.append(store, contents)
 
@@ -47,13 +45,6 @@ def main() -> int:
         f"  {cli.command('make_checkpoint', args.store, '--out', files.unused_name('checkpoint.json'))}",
     ]
     return cli.report({**result, "head_hash": appended.head}, lines, common.OK)
-
-
-def as_text(flag: str, argument: str) -> str:
-    try:
-        return os.fsencode(argument).decode()
-    except UnicodeDecodeError as error:
-        raise common.Error(f"{flag}: byte {error.start + 1} is not UTF-8; expected UTF-8 text.") from None
 
 
 def from_stdin(source: str, flags: list[str]) -> Iterator[common.Json]:

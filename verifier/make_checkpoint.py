@@ -12,7 +12,7 @@ import contextlib
 import os
 
 from open_duo import checkpoint, cli, common, display, files, signing, times, verify
-from open_duo.scan import Prefix, Scan, Tail, cut_before
+from open_duo.scan import Prefix, Scan, Tail, cut_before, read_blocks
 
 
 def parse_args() -> argparse.Namespace:
@@ -21,7 +21,7 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("store", help="the memory store (JSONL)")
     parser.add_argument("--out", required=True, help="the new checkpoint file")
     cut = parser.add_mutually_exclusive_group()
-    cut.add_argument("--upto", metavar="ID", help="end with this entry")
+    cut.add_argument("--upto", type=cli.utf8_text, metavar="ID", help="end with this entry")
     cut.add_argument("--empty", action="store_true", help="cover nothing: for when even the first entry is bad")
     parser.add_argument("--previous", metavar="OLD", help="first verify the store against this checkpoint")
     parser.add_argument("--keep-copy", metavar="FILE", help="save the covered entries: the way back from a rewrite")
@@ -73,6 +73,7 @@ def main() -> int:
         if copy:
             copy.publish()
         out.publish()
+        captured = captured_roots(scan)
 
     newly_covered = max(prefix.count - (previous.count if previous else 0), 0)
     lines = [
@@ -80,7 +81,7 @@ def main() -> int:
         f"{newly_covered:,} of them newly; {scan.count - prefix.count:,} came later.",
         *tail.notes(),
     ]
-    return cli.report(document, lines + next_steps(newly_covered, signers_line, args), common.OK)
+    return cli.report(document, lines + next_steps(newly_covered, signers_line, captured, args), common.OK)
 
 
 def cut_command(scan: Scan, position: int, args: argparse.Namespace) -> str:
@@ -111,15 +112,29 @@ def refuse_flagged(scan: Scan, prefix: Prefix, args: argparse.Namespace) -> None
         )
 
 
-def next_steps(newly_covered: int, signers_line: str, args: argparse.Namespace) -> list[str]:
+def captured_roots(scan: Scan) -> list[list[str]]:
+    """What restore_memory.py can compare, if the store starts with captures."""
+    if b'"capture"' not in next(read_blocks(scan.store), b""):
+        return []
+    from open_duo.memory.snapshots import History
+
+    return History(read_blocks(scan.store)).arguments()
+
+
+def next_steps(newly_covered: int, signers_line: str, captured: list[list[str]], args: argparse.Namespace) -> list[str]:
     lines = []
     if newly_covered:
         since = cli.option("--since", args.previous)
         lines += ["Read the new ones before you rely on it:", f"  {cli.command('review_memory', args.store, *since)}"]
     if signers_line:
         lines += ["If this key is new, the signers file needs this line:", f"  {signers_line}"]
-    check = cli.command("verify_checkpoint", args.store, args.out)
-    return [*lines, "Keep the checkpoint where the agent cannot write. To check the store against it:", f"  {check}"]
+    checked = "the store, and the memory files," if captured else "the store"
+    return [
+        *lines,
+        f"Keep the checkpoint where the agent cannot write. To check {checked} against it:",
+        f"  {cli.command('verify_checkpoint', args.store, args.out)}",
+        *(f"  {cli.command('restore_memory', args.store, args.out, *roots)}" for roots in captured),
+    ]
 
 
 if __name__ == "__main__":

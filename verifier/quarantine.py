@@ -43,14 +43,14 @@ def main() -> int:
         bundle = {
             "format": quarantine_folder.FORMAT,
             "checkpoint": trusted.document,
-            "checkpoint_file": args.checkpoint,
+            "checkpoint_file": display.visible(args.checkpoint),
             "clean_count": trusted.count,
             "quarantined_count": sum(reasons.values()),
             "reasons": reasons,
             "flagged_in_checkpoint": [entry_id for _, entry_id, _ in scan.flagged_in(result.prefix, args.ignore_flag)],
-            "ignored_flags": sorted(args.ignore_flag),
+            "ignored_flags": sorted(map(display.visible, args.ignore_flag)),
             "sha256": out.sha256(result.prefix.sha256_as_is),
-            "store": args.store,
+            "store": display.visible(args.store),
             "store_sha256": scan.sha256_so_far(),
             **result.signed.as_json(),
         }

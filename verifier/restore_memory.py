@@ -49,8 +49,9 @@ def main() -> int:
         coverage = result.coverage()
 
     scopes = [Scope(root, history) for root in memory_roots.resolve(args, history)]
-    refuse_mistaken_paths(scopes, args)
-    found = remaining = compare(scopes, args.only)
+    if args.apply:
+        refuse_own_files_among_memory(scopes, args)
+    found = remaining = compare(scopes, args.only, check_only=True)
     cli.say((row for change in found for row in describe(change)), prose=True)
     kept_in = None
     if args.apply and any(not change.obstacle for change in found):
@@ -76,22 +77,22 @@ def main() -> int:
     return cli.report(report, lines, common.TAMPER if remaining else common.OK)
 
 
-def refuse_mistaken_paths(scopes: list[Scope], args: argparse.Namespace) -> None:
-    for path in args.only:
-        real = places.real_name(path)
-        known = any(scope.writable.covering(real) for scope in scopes) or os.path.exists(real)
-        if not known and not any(places.is_within(other, real) for other in scopes[0].history.paths()):
-            raise common.Error(f"--only: {path} is neither on disk nor in the checkpoint. Check the path.")
-    for path in filter(None, (args.store, args.checkpoint, args.out_dir and os.path.join(args.out_dir, "any.kept"))):
-        if args.apply and any(scope.writable.keep(os.path.realpath(path)) for scope in scopes):
-            raise common.Error(f"{path.removesuffix('/any.kept')} lies among the memory files. Keep it elsewhere.")
+def refuse_own_files_among_memory(scopes: list[Scope], args: argparse.Namespace) -> None:
+    own = {args.store: args.store, args.checkpoint: args.checkpoint, args.out_dir: f"{args.out_dir}/any.kept"}
+    for name, path in own.items():
+        if any(scope.writable.keep(os.path.realpath(path)) for scope in scopes):
+            raise common.Error(f"{name} lies among the memory files, where a restore would move it. Keep it elsewhere.")
 
 
-def compare(scopes: list[Scope], only: list[str]) -> list[Change]:
-    wanted = [name for path in only for name in (places.real_name(path), os.path.realpath(path))]
+def compare(scopes: list[Scope], only: list[str], check_only: bool = False) -> list[Change]:
+    surveys = [(scope, scope.survey()) for scope in scopes]
+    wanted = list(map(places.real_name, only))
+    for path, real in zip(only, wanted):
+        if check_only and not any(scope.has_memory_at(real, survey) for scope, survey in surveys):
+            raise common.Error(f"--only: {path} is no memory file and holds none, now or in the checkpoint.")
     wanted += [places.working_name(path, suffix) for path in wanted for suffix in (places.ASIDE, places.INCOMING)]
     found: dict[str, Change] = {}
-    for change in (change for scope in scopes for change in scope.compare()):
+    for change in (change for scope, survey in surveys for change in scope.compare(survey)):
         if not only or any(places.is_within(change.path, path) for path in wanted):
             if change.path not in found or not change.obstacle:  # one root may write where another only looks
                 found[change.path] = change

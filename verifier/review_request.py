@@ -24,7 +24,7 @@ def parse_args() -> argparse.Namespace:
     signature = parser.add_mutually_exclusive_group()
     signature.add_argument("--key", help="your SSH private key, or the .pub file of a key in ssh-agent")
     signature.add_argument("--unsigned", action="store_true", help="no signature: it will prove nothing")
-    parser.add_argument("--note", help="who approves, and why")
+    parser.add_argument("--note", type=cli.utf8_text, help="who approves, and why")
     parser.add_argument("--ttl", type=int, help="minutes, if fewer than the request asks for")
     args = parser.parse_args()
     needed = [args.out, args.key or args.unsigned, args.note and args.note.strip()]

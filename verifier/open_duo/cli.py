@@ -61,8 +61,17 @@ class Parser(argparse.ArgumentParser):
         raise common.Error(f"{message}.", " ".join(self.format_usage().split()))
 
 
-def comma_list(text: str) -> list[str]:
-    if items := [item.strip() for item in text.split(",") if item.strip()]:
+def utf8_text(argument: str) -> str:
+    """An argument that will be stored or hashed, unlike a path, must be text."""
+    try:
+        argument.encode()
+    except UnicodeEncodeError as error:
+        raise argparse.ArgumentTypeError(f"character {error.start + 1} is not UTF-8; expected UTF-8 text") from None
+    return argument
+
+
+def comma_list(argument: str) -> list[str]:
+    if items := [item.strip() for item in utf8_text(argument).split(",") if item.strip()]:
         return items
     raise argparse.ArgumentTypeError("it is empty; expected ids, such as e7,e8")
 
@@ -141,8 +150,18 @@ class Progress:
         return "\r\x1b[K" if was_on_screen else ""
 
 
+def _start_again_in_utf8() -> None:
+    """In an ASCII locale Python garbles every other character of an argument or a path."""
+    flags = ["-E"] * sys.flags.ignore_environment + ["-s"] * sys.flags.no_user_site
+    spec = sys.modules["__main__"].__spec__
+    program = ["-m", spec.name] if spec else sys.argv[:1]
+    os.execv(sys.executable, [sys.executable, *flags, "-X", "utf8", *program, *sys.argv[1:]])
+
+
 def run(main: Callable[[], int]) -> NoReturn:
     """Run a script. Faults not named here reach the last resort in __init__.py, which also exits 2."""
+    if sys.getfilesystemencoding() == "ascii":
+        _start_again_in_utf8()
     gc.disable()  # the scripts make no cycles worth collecting, and large inputs parse far faster
     try:
         exit_code = main()

@@ -65,7 +65,7 @@ def _read_pieces(store: BinaryIO, path: str, checkpoint: Checkpoint | None) -> t
                 if last.follows(middle) and middle.follows(first) and not at_an_end:
                     middle.count, middle.hashes = middle.count + last.count, pieces.pop().hashes
             pieces.append(piece)
-            if piece.position >= count and head in (piece.prev, *piece.hashes):
+            if piece.position >= count and (head == piece.prev or piece.sound and head in piece.hashes):
                 return pieces, True
             if len(pieces) > MOST_PIECES:
                 break

@@ -95,7 +95,7 @@ def refuse_existing(path: str) -> None:
 def rename_without_replacing(source: str, target: str, folder: int | None = None) -> None:
     """Raise FileExistsError where os.rename would destroy the target."""
     try:
-        os.link(source, target, src_dir_fd=folder, dst_dir_fd=folder)
+        os.link(source, target, src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=folder is None)
     except OSError as error:
         if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL):
             raise

@@ -117,10 +117,11 @@ class Reader:
         self.store_path, self.store_sha256 = bundle.text("store"), bundle.text("store_sha256")
         self.checkpoint_path = bundle.text("checkpoint_file")
         self.ignored_flags: list[str] = bundle.get("ignored_flags", list)
+        digests = Fields(bundle.get("sha256", dict), bundle_path, "sha256")
+        expected = {name: digests.text(name) for name in (CLEAN_STORE, RECORDS)}
         self.clean_store, self._records = files.open_regular(self.clean_path), files.open_regular(self.records_path)
-        expected = Fields(bundle.get("sha256", dict), bundle_path, "sha256")
         opened: dict[str, BinaryIO] = {CLEAN_STORE: self.clean_store, RECORDS: self._records}
-        self.changed = [name for name, file in opened.items() if files.sha256_of(file) != expected.text(name)]
+        self.changed = [name for name, file in opened.items() if files.sha256_of(file) != expected[name]]
 
     def __enter__(self) -> Reader:
         return self

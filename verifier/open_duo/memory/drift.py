@@ -33,8 +33,15 @@ class Scope:
         self.writable = Places(filter(None, nameable.values()))
         self._watched = [nameable.get(p.key) or Place(p.path, p.holds, kept=False) for p in recorded]
 
-    def compare(self) -> Iterator[Change]:
-        survey = Survey(self.root, also=self._watched)
+    def survey(self) -> Survey:
+        return Survey(self.root, also=self._watched)
+
+    def has_memory_at(self, path: str, survey: Survey) -> bool:
+        """Is this a memory file, or could it be one, or does it hold one now or at the checkpoint?"""
+        recorded = (other for other in self.history.paths() if survey.places.concern(other, is_link=True))
+        return bool(survey.places.covering(path)) or any(places.is_within(p, path) for p in (*survey.found, *recorded))
+
+    def compare(self, survey: Survey) -> Iterator[Change]:
         for path in sorted({*survey.found, *self.history.paths()}):
             if path not in survey.found and not survey.places.concern(path, is_link=True):
                 continue

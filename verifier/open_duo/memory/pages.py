@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 MOST_LINES_A_FILE = 20
-_IN_HEADING = {"id", "ts", "source", "flags", "text", "was_id", "was_hash", "reset", "scrubbed"}
+_IN_HEADING = {"id", "ts", "source", "flags", "was_id"}
 
 
 def holds(text: str, wanted: str) -> bool:
@@ -35,21 +35,27 @@ class Item:
     def added_lines(self) -> list[str]:
         if isinstance(self.capture, Snapshot) and self.before:
             return list(map(changes.as_text, changes.new_lines(self.before, self.capture)))
-        return [] if self.capture else self._own_text().splitlines()
+        return self._other_text().splitlines()
 
     def brings_in(self, wanted: str) -> bool:
-        if isinstance(self.capture, Snapshot) and self.before:
-            was, now = (holds(changes.as_text(snapshot.data), wanted) for snapshot in (self.before, self.capture))
-            return now and (not was or any(holds(line, wanted) for line in self.added_lines()))
-        return not self.capture and holds(self._own_text(), wanted)
+        if isinstance(self.capture, Snapshot) and self.before and holds(changes.as_text(self.capture.data), wanted):
+            was_there = holds(changes.as_text(self.before.data), wanted)
+            if not was_there or any(holds(line, wanted) for line in self.added_lines()):
+                return True
+        return holds(self._other_text(), wanted)
 
-    def _own_text(self) -> str:
-        """With every field that the heading leaves out, since a reader of the store would see those too."""
+    def _other_text(self) -> str:
+        """All that the heading and the capture leave out, since a reader of the store would see that too."""
         if self.entry.malformed:
             return changes.as_text(self.raw)
-        text = self.entry.fields.get("text", "")
         others = {key: value for key, value in self.entry.fields.items() if key not in _IN_HEADING}
-        return str(text) + (f"\n{common.canonical(others).decode()}" if others else "")
+        if chain.is_digest(str(others.get("was_hash"))):
+            del others["was_hash"]
+        if self.capture:
+            shown = self.capture.as_content()
+            others = {key: value for key, value in others.items() if (key, value) not in shown.items()}
+        text = str(others.pop("text", ""))
+        return "\n".join(filter(None, [text, common.canonical(others).decode() if others else ""]))
 
     def rows(self) -> list[str]:
         fields = self.entry.fields
@@ -57,13 +63,16 @@ class Item:
         notes = self.notes + [f"flags: {', '.join(self.entry.flags)}"] * bool(self.entry.flags)
         notes += [f"was {fields['was_id']}"] if "was_id" in fields else []
         heading = "  ".join([f"line {self.line}", *(f"[{note}]" for note in notes), *about])
+        rows = [heading]
         if isinstance(self.capture, RecordedRoot):
             kept = sum(place.kept for place in self.capture.places)
-            return [heading, f"    {display.count(kept, 'place')} recorded for {self.capture.path}"]
-        if self.capture and self.before:
-            change = f"    {changes.word_for(self.before, self.capture)}: {self.capture.path}"
-            return [heading, change, *changes.describe(self.before, self.capture)]
-        return [heading, *(f"    | {line}" for line in self._own_text().replace("\r\n", "\n").split("\n"))]
+            rows.append(f"    {display.count(kept, 'place')} recorded for {self.capture.path}")
+        elif self.capture and self.before:
+            rows.append(f"    {changes.word_for(self.before, self.capture)}: {self.capture.path}")
+            rows += changes.describe(self.before, self.capture)
+        if text := self._other_text():
+            rows += [f"    | {line}" for line in text.replace("\r\n", "\n").split("\n")]
+        return rows
 
 
 class Listing:

@@ -89,7 +89,7 @@ def from_fields(fields: common.Json) -> Snapshot | RecordedRoot | None:
         if kind == DIGEST:
             return Snapshot(path, DIGEST, digest=str(capture["sha256"]))
         return Snapshot(path, GONE) if kind == GONE else None
-    except (LookupError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return None
 
 
