@@ -1,0 +1,130 @@
+import json
+import shutil
+
+from faults import each_full_disk, each_kill, race
+from memory_support import CHECKPOINT, OUT, STORE, MemoryTest
+from samples import a_checkpoint, a_note, chained, head_of
+from support import ScriptTest
+
+REPLACE = ["readmit_entries", "out", "--ids", "e3..", "--replace", "store"]
+
+
+class ReadmitTest(ScriptTest):
+    def setUp(self):
+        super().setUp()
+        self.lines = chained(a_note(n, flags=["bad"] * (n == 4)) for n in range(1, 9))
+        self.prepare()
+
+    def prepare(self, tail=b'{"id":"e9","torn'):
+        shutil.rmtree(self.folder / "out", ignore_errors=True)
+        self.old = self.write("store", b"".join(self.lines) + tail).read_bytes()
+        self.write("cp", a_checkpoint(self.lines[:2]))
+        self.run_script("quarantine", "store", "cp", "--out-dir", "out", "--ids", "e6", expect=0)
+
+    def readmit(self, *options):
+        return self.run_script("readmit_entries", "out", *options, "--to", "new")
+
+    def entries(self, path):
+        self.assertTrue(self.run_script("verify_checkpoint", path, "cp", expect=0).json["appended_chain_ok"])
+        return [json.loads(line) for line in self.read(path).split(b"\n")[2:-1]]
+
+    def test_chosen_entries_return_under_new_ids_and_a_range_skips_the_bad(self):
+        self.assertEqual(self.readmit("--ids", "e8,e3..e6").json["reset_id"], "e13")
+        *back, reset = self.entries("new")
+        self.assertEqual(
+            [(entry["id"], entry["was_id"]) for entry in back], [("e10", "e3"), ("e11", "e5"), ("e12", "e8")]
+        )
+        self.assertEqual((back[0]["text"], back[0]["was_hash"]), (a_note(3)["text"], head_of(self.lines[2])))
+        self.assertEqual((reset["reset"]["readmitted"], reset["reset"]["left_out"]), (3, 4))
+        self.assertEqual(((self.folder / "new").stat().st_mode & 0o777, self.read("store")), (0o600, self.old))
+
+    def test_by_default_nothing_returns(self):
+        self.readmit()
+        self.assertEqual([entry["source"] for entry in self.entries("new")], ["reset"])
+
+    def test_a_clean_store_without_a_final_newline(self):
+        self.write("store", b"".join(self.lines[:2])[:-1])
+        self.run_script("quarantine", "store", "cp", "--out-dir", "out", "--force", expect=0)
+        self.readmit()
+        self.assertEqual([entry["id"] for entry in self.entries("new")], ["e3"])
+
+    def test_bad_choices_are_refused(self):
+        for ids, words in (
+            ("e4", "flagged"),
+            ("e6", "listed_id"),
+            ("e9", "malformed"),
+            ("e1", "e1"),
+            ("e8..e3", "backwards"),
+        ):
+            self.assert_refused(self.readmit("--ids", ids), words)
+            self.assertFalse((self.folder / "new").exists())
+
+    def test_an_id_that_two_entries_claim_is_refused(self):
+        self.prepare(tail=chained([a_note(3, text="impostor")])[0])
+        self.assert_refused(self.readmit("--ids", "e3"), "both have the id")
+
+    def test_an_edited_folder_is_tamper(self):
+        self.write(
+            "out/quarantine.jsonl",
+            self.read("out/quarantine.jsonl").replace(b"listed_id", b"after_checkpoint_unverified"),
+        )
+        self.assertEqual(self.readmit("--ids", "e6").exit_code, 1)
+        self.assertEqual(self.run_script("review_memory", "out").exit_code, 1)
+
+    def test_replace_keeps_the_old_store_and_works_once(self):
+        self.run_script(*REPLACE, expect=0)
+        self.assertEqual((self.read("out/replaced_store.jsonl"), len(self.entries("store"))), (self.old, 5))
+        self.assert_refused(self.run_script(*REPLACE), "already")
+
+    def test_replace_refuses_a_store_that_changed(self):
+        self.run_script("append_entry", "store", "--text", "newer", expect=0)
+        self.assert_refused(self.run_script(*REPLACE), "has changed")
+        self.assertIn(b"newer", self.read("store"))
+
+    def test_after_a_fault_at_any_step_the_old_store_is_somewhere_whole(self):
+        for each in (each_kill, each_full_disk):
+            for _ in each(self, REPLACE, self.prepare):
+                self.run_script(*REPLACE, expect=0 if self.read("store") == self.old else 2)
+                self.assertEqual((self.read("out/replaced_store.jsonl"), len(self.entries("store"))), (self.old, 5))
+
+    def test_no_append_is_lost_to_racing_replacements(self):
+        runs = [REPLACE if n % 2 or n < 8 else ["append_entry", "store", "--text", f"racer {n}."] for n in range(48)]
+        exit_codes = race(self, runs)
+        self.assertLessEqual([code for run, code in zip(runs, exit_codes) if run is REPLACE].count(0), 1)
+        texts = [entry["text"] for entry in self.entries("store")]
+        self.assertEqual(sum(text.startswith("racer") for text in texts), 20)
+
+
+class ScrubTest(MemoryTest):
+    def history(self, *versions):
+        """Checkpoint the first version, and list the second as bad."""
+        self.write("CLAUDE.md", versions[0])
+        self.set_up()
+        for version in versions[1:]:
+            self.write("CLAUDE.md", version)
+            self.capture()
+        self.run_script("quarantine", STORE, CHECKPOINT, "--out-dir", OUT, "--ids", "e3", expect=0)
+
+    def readmit(self, *options):
+        return self.run_script("readmit_entries", OUT, "--ids", "..", "--replace", STORE, *options)
+
+    def test_a_snapshot_with_the_bad_line_needs_scrub(self):
+        self.history("a\n", "a\nbad\n", "a\nbad\nb\n")
+        self.assert_refused(self.readmit(), "e4", "| bad", "--scrub")
+
+    def test_scrub_takes_the_added_lines_only_however_they_moved(self):
+        self.history("a\n\n---", "a\n\n---\n\nbad\n---\n", "  bad\r\na\n\n---\nb\n")
+        self.assertEqual(self.readmit("--scrub").json["scrubbed"], 1)
+        self.assertEqual(self.entries()[2]["text"], "a\n\n---\nb\n")
+
+    def test_a_snapshot_without_the_bad_line_returns_as_it_is(self):
+        self.history("a\n", "a\nbad\n", "a\nb\n")
+        self.assertEqual(self.readmit().json["readmitted"], 1)
+
+    def test_a_good_line_that_the_bad_entry_deleted_is_shown(self):
+        self.history("never push\n", "always push\n", "always push\nb\n")
+        self.assertIn("    | never push", self.readmit("--scrub").stderr)
+
+    def test_utf_16_is_not_cut_into(self):
+        self.history(*(text.encode("utf-16") for text in ("a\n", "a\nbad\n", "a\nbad\nb\n")))
+        self.assert_refused(self.readmit("--scrub"), "cannot be cut")
