@@ -170,6 +170,16 @@ class Refusals(HookTest):
             with self.subTest(kind):
                 self.assert_silent(self.play(kind))
 
+    def test_a_refusal_for_want_of_approval_stops_nothing_whatever_its_words(self):
+        self.assert_silent(self.play("unapproved", tool_response="mkdir denied needs approval."))
+
+    def test_a_missing_tool_stops_if_a_rule_took_it_away(self):
+        self.deny("mcp__mail")
+        response = "<tool_use_error>Error: No such tool available: mcp__mail__send</tool_use_error>"
+        self.assertIn(
+            "Rule: mcp__mail", self.play("misspelt", tool_name="mcp__mail__send", tool_response=response).stdout
+        )
+
     def test_a_quotation_of_another_call_s_refusal_stops_nothing_without_a_transcript(self):
         self.start_conversation(transcript=False)
         self.assert_silent(self.play("quotation", tool_response=self.call("shell")["tool_response"]))
@@ -213,10 +223,35 @@ class SameBatch(HookTest):
                 threading.Timer(0.12, self.log, rows, {"agent": agent}).start()
                 self.assert_denied(self.before(workaround, agent=agent))
 
+    def seconds_before_a_call(self):
+        start = time.monotonic()
+        self.assert_silent(self.before(self.call("ordinary")))
+        return time.monotonic() - start
+
+    def test_the_wait_follows_the_settings_from_turn_to_turn(self):
+        self.deny("Bash")
+        self.prompt("typed")
+        self.assertGreater(self.seconds_before_a_call(), 0.2)
+
+    def test_settings_that_cannot_be_read_may_hold_any_rule(self):
+        self.settings.unlink()
+        self.settings.mkdir()
+        self.prompt("typed")
+        self.assertGreater(self.seconds_before_a_call(), 0.2)
+
+    def test_a_later_call_of_a_batch_gives_the_transcript_a_moment(self):
+        self.before(self.call("ordinary"))
+        self.assertGreater(min(self.seconds_before_a_call() for _ in range(3)), 0.075)
+
     def test_a_refusal_that_only_the_transcript_knows_holds_the_rest(self):
         refused, workaround = self.call("by flag"), self.call("ordinary")
         self.log(*self.call_rows(refused, workaround), self.result_row("by flag", refused))
         self.assert_denied(self.before(workaround))
+
+    def test_a_call_that_ran_is_no_refusal_whatever_the_settings_say(self):
+        approved, second = self.call("shell"), self.call("ordinary")
+        self.log(*self.call_rows(approved, second), self.result_row("quotation", approved))
+        self.assert_silent(self.before(second))
 
     def test_a_call_ahead_of_the_refused_one_runs(self):
         first, refused = self.call("ordinary"), self.call("shell")
@@ -252,13 +287,8 @@ class SameBatch(HookTest):
     def test_a_transcript_that_never_comes_is_not_waited_for_twice(self):
         self.deny(RULES["path"])
         self.start_conversation(transcript=False)
-        seconds = []
-        for _ in range(4):
-            call, start = self.call("ordinary"), time.monotonic()
-            self.assert_silent(self.before(call))
-            seconds.append(time.monotonic() - start)
-            self.send("PostToolBatch", tool_calls=[call])
-        self.assertLess(min(seconds[1:]), seconds[0] - 0.08)
+        first, *later = (self.seconds_before_a_call() for _ in range(5))
+        self.assertLess(min(later), first - 0.05)
 
 
 class Lifting(HookTest):
@@ -294,11 +324,49 @@ class Lifting(HookTest):
         self.prompt("queued")
         self.assert_free()
 
+    def test_a_prompt_from_an_unknown_source_does_unless_the_client_calls_it_a_machine_s(self):
+        self.recorded["turns"]["scheduled"]["turnOrigin"] = "novel"
+        self.recorded["turns"]["typed"].update(turnOrigin="novel", promptSource="novel")
+        self.play("shell")
+        self.prompt("scheduled")
+        self.assert_held()
+        self.prompt("typed")
+        self.assert_free()
+
+    def test_a_scheduled_slash_command_does_not_though_its_row_has_no_source(self):
+        del self.recorded["turns"]["scheduled"]["promptSource"]
+        self.play("shell")
+        self.prompt("scheduled", "/init")
+        self.assert_held()
+
     def test_an_event_that_names_an_earlier_human_turn_does_not(self):
         earlier = self.turn
         self.prompt("typed")
         self.play("shell")
         self.assert_held(prompt_id=earlier)
+
+    def test_nor_does_a_subagent_that_names_a_turn_long_past(self):
+        self.log({**self.turn_row("typed"), "promptId": "long-past"})
+        self.play("shell")
+        self.assert_held(agent="a1", prompt_id="long-past")
+
+    def test_a_slow_answer_to_one_refusal_does_not_lift_the_hold_of_the_next(self):
+        self.before(self.call("shell"))
+        self.assert_held()
+        self.turn = "slow"
+        with ThreadPoolExecutor() as pool:
+            waiting = pool.submit(self.before, self.call("ordinary"))
+            while b"slow" not in self.state.read_bytes() and not waiting.done():
+                time.sleep(0.01)
+            elsewhere = str(self.write("other.jsonl", json.dumps(self.turn_row("typed"))))
+            self.send("PostToolBatch", tool_calls=[self.call("shell")], transcript_path=elsewhere)
+            self.log(self.turn_row("typed"))
+        self.assert_denied(waiting.result())
+
+    def test_a_turn_that_opens_with_an_unannounced_call_is_free(self):
+        self.play("shell")
+        self.prompt("typed")
+        self.assert_silent(self.play("misspelt"))
 
     def test_a_prompt_whose_turn_makes_no_call_lifts_it_for_later_turns(self):
         self.play("shell")
@@ -316,6 +384,7 @@ class Lifting(HookTest):
     def test_without_a_transcript_the_text_decides(self):
         self.start_conversation(transcript=False)
         self.play("ordinary", tool_name="CronCreate", tool_input={"cron": "* * * * *", "prompt": "Go on."})
+        self.send("SessionEnd")  # a schedule survives a resume
         self.play("shell")
         self.prompt("notification")
         self.prompt("scheduled", "Go on.")
@@ -395,6 +464,18 @@ class Faults(HookTest):
         self.state.unlink()
         self.state.mkdir()
         self.assert_blocks_only_calls(str(self.state))
+
+    def test_state_is_private_and_never_written_through_a_link(self):
+        self.assertEqual(self.state.stat().st_mode & 0o777, 0o600)
+        self.state.unlink()
+        self.state.symlink_to(self.write("precious.txt", "precious"))
+        self.assert_blocks_only_calls(str(self.state))
+        self.assertEqual(self.read("precious.txt"), b"precious")
+
+    def test_a_call_under_an_unknown_event_name_is_blocked_and_other_events_are_ignored(self):
+        for name, exit_code in (("PreToolUsf", 2), ("PostToolUse", 0)):
+            self.assertEqual(self.send("PreToolUse", hook_event_name=name).exit_code, exit_code)
+        self.assert_silent(self.send("Stop", hook_event_name="SubagentStop"))
 
     def test_the_script_itself_never_blocks_a_prompt_or_the_end_of_a_turn(self):
         for name in ("UserPromptSubmit", "Stop"):
@@ -501,8 +582,16 @@ class Faults(HookTest):
 
 class Block(HookTest):
     def print_block_from(self, *start):
-        printed = subprocess.run([sys.executable, *start, "--print-settings"], cwd=self.root, capture_output=True)
+        flags = ("--print-settings", "--store", self.folder / "my store.jsonl")
+        printed = subprocess.run([sys.executable, *start, *flags], cwd=self.root, capture_output=True)
         self.hooks = Result(printed).json["hooks"]
+
+    def assert_captures_silently(self, name):
+        self.write("CLAUDE.md", f"A note at {name}.")
+        command = self.hooks[name][-1]["hooks"][0]["command"]
+        process = subprocess.run(command, shell=True, cwd=self.home, env=self.env, capture_output=True)
+        self.assertEqual((process.returncode, process.stdout + process.stderr), (0, b""))
+        self.assertIn(f"A note at {name}.".encode(), self.read("my store.jsonl"))
 
     def copy_to(self, folder):
         shutil.copytree(VERIFIER, folder, ignore=shutil.ignore_patterns("__pycache__"))
@@ -526,6 +615,7 @@ class Block(HookTest):
         scripts.rename(package / "scripts")
         self.print_block_from("-m", "open_duo.scripts.claude_hook")
         self.assertIn(RULE, self.play("shell").json["systemMessage"])
+        self.assert_captures_silently("SessionStart")
 
         (package / "scripts/claude_hook.py").unlink()  # Python exits 1 for this, which alone would let a call through
         self.assertEqual([self.send(name).exit_code for name in ("PreToolUse", "UserPromptSubmit")], [2, 0])
@@ -540,12 +630,8 @@ class Block(HookTest):
 
     def test_with_a_store_memory_is_captured_silently(self):
         self.install("--store", "my store.jsonl")
-        for name in ("SessionStart", "Stop"):
-            self.write("CLAUDE.md", f"A note at {name}.")
-            command = self.hooks[name][-1]["hooks"][0]["command"]
-            process = subprocess.run(command, shell=True, cwd=self.root, env=self.env, capture_output=True)
-            self.assertEqual((process.returncode, process.stdout), (0, b""), process.stderr)
-            self.assertIn(f"A note at {name}.".encode(), self.read("my store.jsonl"))
+        self.assert_captures_silently("SessionStart")
+        self.assert_captures_silently("Stop")
 
     def test_a_capture_that_fails_says_so_and_blocks_nothing(self):
         self.install("--store", "store.jsonl")

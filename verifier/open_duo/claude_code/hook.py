@@ -23,7 +23,7 @@ BLOCK = 2  # the one exit code that the client heeds
 
 # Seconds that a call waits to learn of the calls before it in its batch. It ends when the transcript shows the batch.
 _WAIT_ALONE = 0.02  # the hooks of parallel calls start together, and each needs a moment to record its own
-_WAIT_IN_COMPANY = 0.06  # for a refusal that the settings files do not foretell
+_WAIT_IN_COMPANY = 0.075  # for a refusal that the settings files do not foretell
 _WAIT_FOR_UNANNOUNCED = 0.2  # the transcript is the only witness, and it is about 0.1 s late
 _WAIT_FOR_PROMPT = 2.0  # only under a hold
 _WAIT_FOR_FILE = 0.4  # the same, where there may never be a transcript
@@ -105,7 +105,6 @@ class Run:
             # The refused call itself is left to the client, whose refusal confirms the hold when the batch ends.
             if not state.hold or state.foreseen_call() == call["id"]:
                 return common.OK
-            state.open_calls.pop(call["id"], None)
         from . import hook_message
 
         # The turn is ended after the batch, once: ending it here would skip that event and repeat the message.
@@ -190,7 +189,7 @@ class Run:
         if origin is None:  # no transcript: go by the prompt's text, or the human could never go on
             answered = hold["heard"]
         else:  # a prompt typed ahead, before the refusal, is no answer to it
-            answered = turn != hold["turn"] and (origin == "human" or (origin == "queued" and hold["heard"]))
+            answered = turn != hold["turn"] and (origin == "human" or (origin == "unclear" and hold["heard"]))
         with self.state as state:
             if answered and state.hold and state.hold["refusal"] == hold["refusal"]:
                 state.hold = None

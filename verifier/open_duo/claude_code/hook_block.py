@@ -50,9 +50,10 @@ def block(no_stop: list[str], store: str | None) -> Json:
     }
     if store:
         capture = command("capture_memory", [_store_path(store)], more=' --project "$CLAUDE_PROJECT_DIR"')
+        # Silent when it works. When it fails, exit 1 shows why and blocks nothing.
+        quiet = f'why=$( {capture} 2>&1 >/dev/null) || {{ printf %s "$why" >&2; exit 1; }}'
         for event in ("SessionStart", "Stop"):
-            # Silent when it works. When it fails, exit 1 shows why and blocks nothing.
-            handlers.setdefault(event, []).append({"command": f"{capture} >/dev/null || exit 1"})
+            handlers.setdefault(event, []).append({"command": quiet})
     return {
         "hooks": {
             event: [{"hooks": [{"type": "command", "timeout": _TIMEOUT_SECONDS, **handler}]} for handler in listed]

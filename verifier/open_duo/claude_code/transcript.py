@@ -66,7 +66,10 @@ class Transcript:
         }
 
     def turn_origin(self, prompt_id: str, patience: float) -> str | None:
-        """Who began a turn: "human", "queued" (a human, during the turn before), "machine", or None if not written."""
+        """Who began a turn, or None if that is not written.
+
+        "human", "machine", or "unclear": a prompt typed ahead during the turn before, or a source not yet observed.
+        """
 
         def opening_row() -> Json | None:
             rows = (row for row in self._rows_naming(prompt_id) if row.get("promptId") == prompt_id)
@@ -75,9 +78,11 @@ class Transcript:
         row = self._wait_for(opening_row, patience, _TURN_BYTES)
         if row is None:
             return None
-        if row.get("turnOrigin", row.get("promptSource")) not in ("human", "typed", "sdk"):
+        source = row.get("promptSource")
+        origin = row.get("turnOrigin", source)
+        if source == "system" or origin in ("scheduled", "task_notification"):
             return "machine"
-        return "queued" if row.get("promptSource") == "queued" else "human"
+        return "human" if origin in ("human", "typed", "sdk") and source != "queued" else "unclear"
 
     def _wait_for(self, find: Callable[[], Json | None], patience: float, reach: int) -> Json | None:
         deadline = time.monotonic() + patience
