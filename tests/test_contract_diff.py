@@ -1,3 +1,4 @@
+import json
 import random
 
 from samples import DEPLOY, a_contract, a_rule
@@ -67,7 +68,7 @@ class ContractDiffTest(ScriptTest):
             "warnings": [],
             "request": {**terms, "rights": [DEPLOY], "request_id": result.json["request"]["request_id"]},
         }
-        self.assertEqual(result.json, expected)
+        self.assertEqual(result.stdout, json.dumps(expected, sort_keys=True, indent=2) + "\n")
 
     def test_the_request_id_changes_with_each_term(self):
         changes = [{}, {"subject": "a"}, {"human_role": "ops"}, {"contract_id": "c2"}, {"requested_ttl_minutes": 5}]

@@ -26,7 +26,7 @@ def main() -> int:
     args = parser.parse_args()
 
     task = contract.parse(common.read_json(args.contract), args.contract)
-    rules = policy.parse_rules(common.read_json(args.policy), args.policy)
+    rules = policy.Policy(common.read_json(args.policy), args.policy)
     grants, wildcard_grants = policy.parse_grants(common.read_json(args.grants), args.grants)
 
     diff = contract_diff(task, rules, grants, wildcard_grants)
@@ -44,12 +44,11 @@ def main() -> int:
 
 
 def contract_diff(
-    task: contract.Contract, rules: list[common.Json], grants: set[Right], wildcard_grants: set[Right]
+    task: contract.Contract, rules: policy.Policy, grants: set[Right], wildcard_grants: set[Right]
 ) -> common.Json:
     missing, contradictions, named_rules, blocked = [], [], {}, set()
-    for right, deciding in policy.deciding_rules(rules, sorted(task.needed)).items():
-        deny = [rule["id"] for rule in deciding if policy.denies(rule)]
-        allow = [rule["id"] for rule in deciding if not policy.denies(rule)]
+    for right, deciding in rules.deciding_rules(sorted(task.needed)).items():
+        allow, deny = policy.ids_by_effect(deciding)
         granted = right in grants
         if granted and not deny:
             continue
@@ -71,7 +70,7 @@ def contract_diff(
         "contradictions": contradictions,
         "rules": [named_rules[rule_id] for rule_id in sorted(named_rules)],
         "ignored_grants": [right_as_json(grant) for grant in sorted(wildcard_grants)],
-        "warnings": policy.near_misses(rules, grants, task.needed),
+        "warnings": rules.near_misses(grants, task.needed),
         "request": task.request_for(blocked).as_json() if blocked else None,
     }
 
@@ -81,8 +80,9 @@ def summary(diff: common.Json) -> list[str]:
     gaps = display.count(len(diff["gaps"]), "open item")
     state = f"is blocked on {display.count(len(rights), 'right')}" if rights else f"has every right for its {gaps}"
     lines = [f"{diff['verdict']}: {diff['contract_id']} {state}."]
+    rules_by_id = {rule["id"]: rule for rule in diff["rules"]}
     for right in rights[:MOST_SHOWN]:
-        lines += explain((right["action"], right["resource"]), diff)
+        lines += explain((right["action"], right["resource"]), diff, rules_by_id)
     notes = [f"Warning: {warning}." for warning in diff["warnings"]] + [
         f"Ignored: the wildcard grant {name_right((grant['action'], grant['resource']))}. Only exact grants count."
         for grant in diff["ignored_grants"]
@@ -97,13 +97,13 @@ def find(right: Right, items: list[common.Json]) -> common.Json:
     return next((item for item in items if (item["action"], item["resource"]) == right), {})
 
 
-def explain(right: Right, diff: common.Json) -> list[str]:
+def explain(right: Right, diff: common.Json, rules_by_id: dict[str, common.Json]) -> list[str]:
     """One blocked right: what needs it, the rules that decide it, and what would unblock it."""
     missing, contradiction = find(right, diff["missing_rights"]), find(right, diff["contradictions"])
     rule_ids = missing["rules"] if missing else contradiction["allow"] + contradiction["deny"]
-    rules = [rule for rule in diff["rules"] if rule["id"] in rule_ids]
+    rules = [rules_by_id[rule_id] for rule_id in sorted(rule_ids)]
     fixes = []
-    if deny := ", ".join(rule["id"] for rule in rules if policy.denies(rule)):
+    if deny := ", ".join(policy.ids_by_effect(rules)[1]):
         why = "allow and deny tie" if contradiction else "a grant does not lift a deny"
         fixes.append(f"a change to {display.shorten(deny)} ({why})")
     if missing and not missing["granted"]:

@@ -101,7 +101,7 @@ def parse_line(line: bytes) -> Any:
         value, end = common.decode_strictly(text)
     except RecursionError:
         raise ValueError from None
-    if end != len(text) or common.nests_too_deep(value):
+    if end != len(text) or line.count(b"[") + line.count(b"{") > common.MAX_NESTING and common.nests_too_deep(value):
         raise ValueError
     return value
 

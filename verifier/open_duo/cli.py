@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import time
+from json.encoder import encode_basestring as _quoted
 
 from . import common, display
 
@@ -117,8 +118,22 @@ def say(lines: Iterable[str], prose: bool = False) -> None:
 
 
 def as_json(document: object) -> str:
-    text = json.dumps(document, sort_keys=True, indent=2, ensure_ascii=False, check_circular=False)
-    return display.escape_hidden_in_json(text) + "\n"
+    return display.escape_hidden_in_json(_indented(document, "\n")) + "\n"
+
+
+def _indented(value: Any, margin: str) -> str:
+    """What json.dumps gives with indent=2 and sorted keys. Its own indenting is a third as fast before Python 3.14."""
+    inner = margin + "  "
+    if isinstance(value, dict) and value:
+        members = [
+            f"{_quoted(key)}: {_quoted(item) if type(item) is str else _indented(item, inner)}"
+            for key, item in sorted(value.items())
+        ]
+        return f"{{{inner}{f',{inner}'.join(members)}{margin}}}"
+    if isinstance(value, (list, tuple)) and value:
+        members = [_quoted(item) if type(item) is str else _indented(item, inner) for item in value]
+        return f"[{inner}{f',{inner}'.join(members)}{margin}]"
+    return str(value).lower() if isinstance(value, int) else json.dumps(value, ensure_ascii=False)  # bool is an int
 
 
 def report(document: object, lines: Iterable[str], exit_code: int) -> int:
@@ -173,5 +188,4 @@ def run(main: Callable[[], int]) -> NoReturn:
         place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, (str, bytes)) else ""
         say([f"ERROR: {place}{error.strerror or error}. {_FIXES.get(type(error), 'Put that right and run it again.')}"])
         exit_code = common.USAGE
-    gc.freeze()  # nor need the interpreter search for cycles on its way out
-    raise SystemExit(exit_code)
+    os._exit(exit_code)  # nothing is buffered, and the interpreter's tidying up is a tenth of a small run

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import json
 import os
+import re
 
 TYPE_CHECKING = False  # typing is slow to import, and small runs are all imports
 if TYPE_CHECKING:
@@ -93,10 +94,17 @@ decode_strictly = json.JSONDecoder(**_STRICT).raw_decode
 def nests_too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):
-        level = gc.get_referents(*level)  # every member of every list and dict, at C speed
+        # The members of each list and dict, at C speed. One that the collector does not track holds no others.
+        level = gc.get_referents(*filter(gc.is_tracked, level))
         if not level:
             return False
     return any(isinstance(member, (dict, list)) for member in level)
+
+
+def _may_hold_surrogate(data: bytes) -> bool:
+    """In UTF-16, as an escape, or in the UTF-8 form that json.loads lets through."""
+    spellings = [pattern for first, pattern in ((b"\\", rb"\\u[dD]"), (b"\xed", rb"\xed[\xa0-\xbf]")) if first in data]
+    return b"\0" in data or any(re.search(pattern, data) for pattern in spellings)
 
 
 def parse_json(data: bytes) -> Any:
@@ -105,8 +113,8 @@ def parse_json(data: bytes) -> Any:
         value = json.loads(data, **_STRICT)
         if nests_too_deep(value):
             raise RecursionError
-        if b"\\ud" in data or b"\\uD" in data or b"\xed" in data or b"\0" in data:
-            canonical(value)  # fails on a lone surrogate, which needs one of those bytes
+        if _may_hold_surrogate(data):
+            canonical(value)  # fails on a lone one
     except (ValueError, RecursionError):
         raise BadJson(why_refused(data)) from None
     return value

@@ -56,7 +56,8 @@ def hidden_characters(line: str) -> list[str]:
 
 def escape_hidden_in_json(text: str) -> str:
     """The same JSON value, with hidden characters spelt as escapes: standard output is read by people too."""
-    if text.isascii() and "\x7f" not in text:
+    unusual = text.encode(errors="surrogatepass").translate(None, b"\n" + bytes(range(32, 127)))
+    if _all_shown(unusual.decode(errors="surrogatepass")):
         return text
 
     def escape(match: re.Match[str]) -> str:

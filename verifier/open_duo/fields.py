@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from itertools import repeat
 
 from . import common, display
 
@@ -104,7 +105,7 @@ class Table:
                 self._row(index).allow_only(known, why)
 
     def column(self, key: str, kind: type, default: object = None) -> list[Any]:
-        values = [row.get(key, default) for row in self.rows]
+        values = list(map(dict.get, self.rows, repeat(key), repeat(default)))
         if set(map(type, values)) - {kind}:
             raise self._row([type(value) is kind for value in values].index(False)).error(key, _KINDS[kind])
         return values

@@ -5,7 +5,9 @@ This module only ever accepts. A block that it declines is walked line by line, 
 
 from __future__ import annotations
 
+import io
 import re
+import sys
 from binascii import hexlify
 from hashlib import sha256
 
@@ -23,8 +25,9 @@ if TYPE_CHECKING:
 SLICED_BLOCK_BYTES = range(1 << 15, 1 << 19)
 
 # A string exactly as common.canonical writes it: no escape that it would not make, no control character.
-_PLAIN = rb"[ !#-\[\]-\xff]*"
-_STRING = rb'"%b(?:\\["\\nrtbf]%b)*"' % (_PLAIN, _PLAIN)
+_REPEAT = b"*+" if sys.version_info >= (3, 11, 5) else b"*"  # the same matches, without notes for backtracking
+_PLAIN = rb"[ !#-\[\]-\xff]" + _REPEAT
+_STRING = rb'"%b(?:\\["\\nrtbf]%b)%b"' % (_PLAIN, _PLAIN, _REPEAT)
 _SCALAR = rb"(?:0|-?[1-9][0-9]{0,17}|true|false|null)"
 
 
@@ -52,7 +55,6 @@ def check_block(block: bytes, stop_id: str | None = None) -> Run | None:
                 first_prev = prev
             head = stated
             entries += 1
-        # An empty first prev_hash stays b"", which is what it is.
         return (entries, len(rows), first_prev.decode(), head.decode(), flagged) if entries else None
     except (UnicodeDecodeError, chain.LineTooLong):
         return None
@@ -63,7 +65,7 @@ def _rows(block: bytes, stop_id: str | None) -> list[tuple[bytes, ...]]:
     if len(block) in SLICED_BLOCK_BYTES and not _may_hold(block, stop_id) and (shape := _shape_of_first_line(block)):
         block.decode()  # the expression sees bytes, so UTF-8 is checked here
         return re.findall(shape + rb"\n|(.*\n|.+)", block)
-    return [(b"", b"", b"", b"", b"", line) for line in re.findall(rb".*\n|.+", block)]
+    return [(b"", b"", b"", b"", b"", line) for line in io.BytesIO(block)]
 
 
 def _may_hold(block: bytes, entry_id: str | None) -> bool:
