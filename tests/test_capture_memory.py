@@ -67,6 +67,12 @@ class CaptureTest(MemoryTest):
         expected = {"CLAUDE.md", "end.md", "docs/a b.md", "docs/2.md", "docs/3.md", "docs/4.md"}
         self.assertEqual(set(self.changes(self.capture())), expected)
 
+    def test_imports_inside_markup(self):
+        self.write("CLAUDE.md", "[@a.md](x) _@b.md_ **@c.md** \\` @d.md \\`\n``x`y`` @e.md `z`\n")
+        for name in "abcde":
+            self.write(f"{name}.md", "x")
+        self.assertEqual(set(self.changes(self.capture())), {"CLAUDE.md", *(f"{name}.md" for name in "abcde")})
+
     def test_what_is_recorded_by_digest_only(self):
         others = [
             "package.json",

@@ -16,8 +16,11 @@ SUBFOLDERS = "subfolders"
 LONGEST_SLUG = 200
 
 # Fenced code, HTML comments and code spans hold no imports. One that is never closed is searched, to be safe.
-_INERT = r"(?ms)^ {0,3}(`{3,}|~{3,})[^\n`]*\n.{0,20000}?^ {0,3}\1|^ {0,3}<!--.{0,20000}?-->|`[^`\n]*`"
-_IMPORT = r"(?<![\w.@/+-])@((?:\\ |[^\s\\\0])+)"
+_INERT = (
+    r"(?ms)^ {0,3}(`{3,}|~{3,})[^\n`]*\n.{0,20000}?^ {0,3}\1|^ {0,3}<!--.{0,20000}?-->"
+    r"|(?<![\\`])(`+)(?!`)[^\n]{1,2000}?(?<!`)\2(?!`)"
+)
+_IMPORT = r"(?<![A-Za-z0-9@/])@((?:\\ |[^\s\\\0])+)"
 
 
 class Subfolders(Place):
@@ -121,7 +124,7 @@ class Project(Root):
             name = written.replace("\\ ", " ").partition("#")[0]
             name = os.path.expanduser(name) if name.startswith("~/") else name
             # Markup or punctuation may close the sentence; a name is tried with it and without.
-            for spelling in dict.fromkeys((name, name.rstrip(".,;:!?)]*_\"'"))):
+            for spelling in dict.fromkeys((name, re.split(r"[]*`<]", name)[0].rstrip(".,;:!?)_~\"'"))):
                 target = os.path.normpath("/" + os.path.join(os.path.dirname(path), spelling).lstrip("/"))
                 place = self._import_place(self._through_config_link(target))
                 # A Markdown import is a place even while it is missing, so that a file planted there later goes.
