@@ -71,6 +71,8 @@ def _is_too_broad(rule: Rule) -> bool:
         return False
     if rule.tool != "Bash" or not rule.specifier:
         return True
+    if " -m " in rule.specifier and "." in rule.specifier.partition(" -m ")[2]:
+        return False  # one named module of a package, such as python -m json.tool
     start = rule.specifier.partition("*")[0].partition(" -")[0].rstrip(": ")
     if rule.specifier == start + "*":
         return any(program.startswith(start) for program in _RUN_ANY_CODE if " " not in program or " " in start)

@@ -47,12 +47,16 @@ class Word:
 
 
 class Command:
-    def __init__(self) -> None:
+    def __init__(self, before: str = "") -> None:
+        self.before, self.after = before, ""  # the operators on either side
         self.words: list[Word] = []  # leading assignments included
         self.redirects: list[tuple[str, Word]] = []  # the files that they name, each with "Read" or "Edit"
         self.here_strings = ""
         self.nested = False  # inside $(...) or backquotes
-        self.plain = True  # with no redirect of any kind, and in no pipe
+        self.redirected = False  # in any way, 2>&1 too
+
+    def is_plain(self) -> bool:
+        return not self.redirected and {self.before, self.after}.isdisjoint(("|", "|&"))
 
     def runs_a_program(self) -> bool:
         return not all(word.assigns() for word in self.words)
@@ -136,11 +140,9 @@ class Script:
             else:
                 if pending and operator not in ("\n", ";;") and (operator != end or pending not in (";", ";;", "&")):
                     raise Unreadable(f"a command is missing before {operator or 'the end'}")
-                piped = operator in ("|", "|&")
-                command.nested, command.plain = nested, command.plain and not piped
+                command.nested, command.after = nested, operator
                 self._finish(command)
-                command = Command()
-                command.plain = not piped
+                command = Command(pending if pending and operator == "\n" else operator)
                 if operator in (")", "`", ""):
                     break
                 self._join(operator, nested, in_block=bool(closers))
@@ -206,7 +208,9 @@ class Script:
 
     def _redirect(self, command: Command, operator: str, end: str, follows_block: bool) -> None:
         target = self._word(self._take(_GAP), end)
-        command.plain = False
+        if operator in ("<<", "<<-") and command.redirected and command.before in ("&&", "||", "|", "|&"):
+            self._doubt(f"a redirect and a here-document after {command.before}")
+        command.redirected = True
         after_block = command.words[0].raw in ("[", "[[", "export", "unset") if command.words else follows_block
         if self._heredocs or after_block or target.raw == "-":
             self._doubt("a redirect after a here-document, a block or a builtin, or one that closes a stream")

@@ -98,7 +98,9 @@ class Files:
         for move in self.moves[:1]:
             if name == "git":
                 yield decision.prompt("it changes folder and runs git, which no rule for git or cd covers")
-            is_certain = move.plain and move.words[0].value == "cd" and move.words[-1].value.startswith(("/", "./"))
+            is_certain = (
+                move.is_plain() and move.words[0].value == "cd" and move.words[-1].value.startswith(("/", "./"))
+            )
             if self.some_reads_denied and not is_certain and programs.reads_relative_paths(words):
                 why = "after a relative cd the client cannot check its paths against the Read deny rules"
                 yield Decision(

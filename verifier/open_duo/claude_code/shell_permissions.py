@@ -42,7 +42,7 @@ class _Call:
     def _starts_by_staying_here(self) -> bool:
         """The client drops a leading cd to the folder that it is in."""
         return any(
-            first.plain and [word.value for word in first.words] == ["cd", here]
+            first.is_plain() and [word.value for word in first.words] == ["cd", here]
             for first in self.script.commands[:1]
             for here in (".", "./", self.cwd, self.cwd + "/")
         )
