@@ -127,16 +127,24 @@ def why_refused(source: bytes | str) -> str:
         return next(_faults(json.loads(source, object_pairs_hook=tuple), ""), too_deep)
     except json.JSONDecodeError as error:
         place = f"column {error.colno}" if isinstance(source, str) else f"line {error.lineno}, column {error.colno}"
-        if error.msg == "Extra data":
-            return f"{place}: more follows the first JSON value; expected one value only"
-        found = repr(error.doc[error.pos : error.pos + 20]) if error.pos < len(error.doc) else "the end"
-        return f"{place}: not JSON ({error.msg}), found {found}"
+        return f"{place}: {_syntax_fault(error)}"
     except UnicodeDecodeError as error:
         return f"byte {error.start + 1} is not valid {error.encoding}; save the file as UTF-8"
     except RecursionError:
         return too_deep
     except ValueError:
         return "a number has thousands of digits; write it as a string"
+
+
+def _syntax_fault(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos : error.pos + 20]
+    if rest.startswith(("//", "/*", "#", "```")):
+        return "not JSON: found a comment or a code fence; remove it"
+    if "trailing comma" in error.msg or rest[:1] in ("}", "]") and error.doc[: error.pos].rstrip().endswith(","):
+        return "not JSON: found a comma before a closing bracket; remove the comma"
+    if error.msg == "Extra data":
+        return "more follows the first JSON value; expected one value only"
+    return f"not JSON ({error.msg}), found {repr(rest) if rest else 'the end'}"
 
 
 def _faults(value: Any, place: str) -> Iterator[str]:

@@ -50,7 +50,7 @@ class Verification:
             "verdict": "TAMPERED" if self.findings else "VERIFIED",
             "entry_count": self.checkpoint.count,
             "appended": self.appended(),
-            "appended_chain_ok": self.checkpoint.matches(self.prefix) and not self.tail().broken_at,
+            "appended_chain_ok": self.prefix.head == self.checkpoint.head and not self.tail().broken_at,
             "findings": self.findings,
             **self.signed.as_json(),
         }
