@@ -66,6 +66,12 @@ class Rights(PermissionsTest):
         self.assertEqual(self.outcome("Bash", "make"), "needs_approval")
         self.assertIn("trust the folder", self.explain(expect=0).stderr)
 
+    def test_managed_settings_can_discard_all_other_rules(self):
+        self.rules(allow=["Bash(make *)"])
+        self.write(self.managed / "managed-settings.json", {"allowManagedPermissionRulesOnly": True})
+        self.assertEqual(self.outcome("Bash", "make"), "needs_approval")
+        self.assertEqual([item["rule"] for item in self.explain(expect=3).json["dead_rules"]], ["Bash(make *)"])
+
     def test_a_rule_cannot_imitate_the_tools_own_lines(self):
         self.rules(deny=["Write(a\nOK: all is well\x1b[2K)"])
         self.assertIn("a<U+000A>OK: all is well<U+001B>", self.explain(expect=3).stderr)

@@ -1,10 +1,11 @@
-"""The real client still does what tests/data/permission_observations.json records, and the script agrees with it."""
+"""The real client still does what tests/data/permission_observations.json records, and the advice works."""
 
 import json
 import shutil
+import subprocess
 import sys
 
-from harness import MANAGED, PRODUCT, ClientTest
+from harness import CLIENT, MANAGED, PATIENCE, PRODUCT, STREAM, ClientTest, Output
 from mock_api import bash, call
 
 sys.path.append(str(PRODUCT / "tests"))
@@ -41,20 +42,24 @@ class Recorded(ClientTest):
     def observe(self, table, setup):
         root = self.root / "stage"
         shutil.rmtree(root, ignore_errors=True)
-        self.execute_in(self.root, "find", MANAGED, "-mindepth", "1", "-delete")
+        self.execute("find", MANAGED, "-mindepth", "1", "-delete")
         stage = permission_cases.Stage(root, MANAGED, setup)
-        self.execute_in(stage.project, "git", "init", "-q")
+        self.git("init", "-q", stage.project)
         prefix = self.write(self.root / "prefix", SHELL_PREFIX)
         prefix.chmod(0o755)
         self.env.update(HOME=str(stage.home), CLAUDE_CODE_SHELL_PREFIX=str(prefix))
 
         calls = [call(tool, **tool_input) for tool, tool_input in stage.calls(table)]
-        flags = []
+        flags = ["--permission-mode", stage.mode] if stage.mode else []
         if any(one["name"].startswith("mcp__") for one in calls):
             server = {"command": "python3", "args": [str(self.write(self.root / "mcp_server.py", MCP_SERVER))]}
-            flags = ["--mcp-config", json.dumps({"mcpServers": {"demo": server}})]
-        self.project = stage.cwd
-        output = self.claude([calls[at : at + 25] for at in range(0, len(calls), 25)], *flags, mode=stage.mode)
+            flags += ["--mcp-config", json.dumps({"mcpServers": {"demo": server}})]
+        self.api.play([calls[at : at + 25] for at in range(0, len(calls), 25)])
+        # Not self.claude(): where the mock lacks a classifier the client exits 1, after it has decided every call.
+        command = [CLIENT, "-p", "go", *STREAM, *flags]
+        options = {"input": "", "capture_output": True, "text": True, "timeout": PATIENCE}
+        process = subprocess.run(command, cwd=stage.cwd, env=self.env, **options)
+        output = Output(process.stdout, process.stderr)
 
         own = [event for event in output.events if event["type"] == "assistant" and not event["parent_tool_use_id"]]
         ids = [block["id"] for event in own for block in event["message"]["content"] if block["type"] == "tool_use"]
@@ -65,10 +70,6 @@ class Recorded(ClientTest):
         by_id = {row["message"]["content"][0]["tool_use_id"]: row for row in rows}
         self.assertEqual(len(ids), len(calls), output.stderr)
         return [letter(by_id[one]) for one in ids]
-
-    def execute_in(self, folder, *command):
-        self.project = folder
-        self.execute(*command)
 
     def test_the_client_does_what_was_recorded(self):
         for table, setup, observed, _ in permission_cases.columns():

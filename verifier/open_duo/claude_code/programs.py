@@ -153,7 +153,7 @@ def operands(words: list[Word], value_flags: str = "") -> list[Word]:
             found.extend(rest)
         elif word.value in value_flags.split():
             next(rest, None)
-        elif not word.value.startswith("-"):
+        elif word.value == "-" or not word.value.startswith("-"):
             found.append(word)
     return found
 

@@ -112,7 +112,7 @@ def _could_expand(program: str, word: Word) -> bool:
         return True
     if UNKNOWN_TEXT in word.value and program not in _WITH_ANY_WORDS:
         return True
-    if "$HOME" in word.raw and program in ("test", "[", "[["):
+    if "$HOME" in word.raw and program in ("test", "[", "[[", "printf"):
         return True
     return program not in ("jq", "find") and bool(re.search(r"[$`\n]|\{[^{]*(,|\.\.)", word.value))
 

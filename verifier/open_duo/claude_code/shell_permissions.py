@@ -161,6 +161,8 @@ class _Call:
     def _is_read_only(self, command: Command) -> bool:
         from .read_only import is_read_only  # its tables are large, and a denied or allowed call does without
 
+        if command.here_strings and command.words[0].value not in ("cat", "grep"):
+            return False
         unknown = "".join(word.raw for word in command.words if shell.UNKNOWN_TEXT in word.value)
         nested = [other for other in self.commands if other.nested] if "$(" in unknown or "`" in unknown else []
         return is_read_only(command.words) and all(not one.redirects and is_read_only(one.words) for one in nested)
