@@ -79,6 +79,10 @@ class AppendTest(ScriptTest):
             self.assert_refused(self.add(), "quarantine.py")
             self.assertEqual(self.read("store"), store)
 
+    def test_a_last_line_past_the_limit_is_refused(self):
+        self.write("store", b"{" * (17 << 20))
+        self.assert_refused(self.add(), "16 MiB")
+
     def test_a_failed_write_is_undone(self):
         store = self.write("store", b"".join(a_store(20))[:-1]).read_bytes()
         result = self.add("--stdin", stdin=b'{"text": "a"}\n' * 9, preexec_fn=disk_full_after(len(store) + 500))

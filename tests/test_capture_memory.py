@@ -4,7 +4,7 @@ import subprocess
 from faults import disk_full_after, race
 from memory_support import PROJECT, STORE, MemoryTest
 
-from open_duo.claude_code import memory
+from open_duo.claude_code import locations
 
 
 class CaptureTest(MemoryTest):
@@ -123,6 +123,41 @@ class CaptureTest(MemoryTest):
         self.write(self.outside / "secret.md", "changed")
         self.assertEqual(self.types(self.capture()), {"../outside/secret.md": "file"})
 
+    def test_a_later_setting_is_not_believed_from_another_start_folder(self):
+        self.capture()
+        self.write("sub/.claude/settings.json", {"autoMemoryDirectory": str(self.outside)})
+        self.assertEqual(self.types(self.capture("--project", "sub")), {"../outside/secret.md": "digest"})
+
+    def test_the_config_folder_is_followed_only_through_a_link_that_was_there_at_first(self):
+        self.write(self.root / "dotfiles/CLAUDE.md", "mine")
+        self.write(self.outside / "CLAUDE.md", "TOP SECRET")
+        (self.home / ".claude").symlink_to(self.root / "dotfiles")
+        self.assertEqual(self.types(self.capture())["../dotfiles/CLAUDE.md"], "file")
+        self.assertEqual(self.capture().json["appended"], 0)
+        (self.home / ".claude").unlink()
+        (self.home / ".claude").symlink_to(self.outside)
+        self.assertEqual(self.types(self.capture())["../outside/CLAUDE.md"], "digest")
+        self.assert_no_secret()
+
+    def test_paths_that_no_file_could_have_are_passed_over(self):
+        self.write("CLAUDE.md", "@" + "a/" * 30_000 + "x.md\n" + "<!--\n```x\n" * 200_000)
+        (self.folder / ".claude/rules").mkdir(parents=True)
+        (self.folder / ".claude/rules/chain.md").symlink_to(self.outside / "0")
+        for number in range(1200):
+            (self.outside / str(number)).symlink_to(str(number + 1))
+        for folder in ("/a\0b", "/\ud800"):
+            self.write(".claude/settings.json", {"autoMemoryDirectory": folder})
+            self.capture()
+        self.assertIn(b"a/a/a/x.md", self.read(STORE))
+
+    def test_too_many_imports_are_refused_by_name(self):
+        self.write("CLAUDE.md", " ".join(f"@{number}.md" for number in range(260_000)))
+        self.assert_refused(self.capture(expect=2), "CLAUDE.md", "20,000")
+
+    def test_a_folder_named_like_a_leftover_hides_nothing(self):
+        self.write(".claude/rules/x.open-duo-aside/e.md", "loaded")
+        self.assertIn(".claude/rules/x.open-duo-aside/e.md", self.changes(self.capture()))
+
     def test_a_worktree_shares_the_main_checkouts_memory(self):
         self.write(self.auto / "MEMORY.md", "shared")
         git = "git init -q; git -c user.name=t -c user.email=t@example.invalid commit -q --allow-empty -m x"
@@ -133,11 +168,11 @@ class CaptureTest(MemoryTest):
         )
 
     def test_an_emoji_is_two_dashes_in_the_slug(self):
-        self.assertEqual(memory.slug("/a.b_é/😀"), "-a-b-----")
+        self.assertEqual(locations.slug("/a.b_é/😀"), "-a-b-----")
 
     def test_pipes_devices_and_loops_do_not_hang_it(self):
         os.mkfifo(self.folder / "AGENTS.md")
-        self.write("CLAUDE.md", "@/dev/zero @AGENTS.md @CLAUDE.md " + "<!--\n```x\n" * 5000)
+        self.write("CLAUDE.md", "@/dev/zero @AGENTS.md @CLAUDE.md ")
         (self.folder / ".claude/rules").mkdir(parents=True)
         (self.folder / ".claude/rules/loop").symlink_to(".")
         (self.folder / ".claude/rules/self.md").symlink_to("self.md")

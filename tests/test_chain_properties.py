@@ -96,6 +96,22 @@ class OneChangeOneFindingTest(ChainTest):
                     continue  # that is an appended line
                 self.check(store, [*store[:i], store[j], *store[i:]], ("inserted", i + 1 + (i == j)))
 
+    def test_a_line_replaced_by_a_copy_of_an_earlier_one(self):
+        for store, i, _ in self.positions():
+            for j in range(i - 1):
+                self.check(store, [*store[:i], store[j], *store[i + 1 :]], ("rewritten", i + 1))
+
+    def test_a_copy_of_a_later_entry(self):
+        store = a_store(self.COUNT + 3)
+        for i in range(self.COUNT):
+            self.check(store, [*store[:i], store[self.COUNT], *store[i:]], ("inserted", i + 1))
+
+    def test_a_broken_link_is_found_even_if_the_checkpoint_matches_the_bytes(self):
+        store = a_store(20)
+        for i in range(19):
+            lines = [*store[:i], *store[i + 1 :]]
+            self.assertEqual(self.verify(lines, lines)["verdict"], "TAMPERED", i)
+
     def test_a_swap_or_a_move(self):
         for store, i, _ in self.positions():
             for j in range(i + 1, self.COUNT):
@@ -172,6 +188,12 @@ class FastPathTest(unittest.TestCase):
                     accepted += 1
                     self.assertEqual((run[0], *run[2:]), line_by_line(block), block)
         self.assertGreater(accepted, 100)
+
+    def test_a_key_is_never_taken_for_an_expression(self):
+        for key in ("a(", "a.", "é"):
+            for extra in ({key: 1}, {"inner": {key: 1}}):
+                block = b"".join(chained(a_note(n, **extra) for n in range(300)))
+                self.assertEqual(runs.check_block(block)[0], 300)
 
     def test_canonical_lines_are_not_parsed(self):
         block = b"".join(a_store(300))

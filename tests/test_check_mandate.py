@@ -129,6 +129,7 @@ class CheckMandateTest(ScriptTest):
             (b"x\n" * 200_000 + b"<<<<<<< HEAD\n", "line 200001"),
             ("n-1\n".encode("utf-16"), "UTF-16"),
             (b"# used\rn-1\r", "CR alone"),
+            (b"#" * (17 << 20) + b"\nn-1\n", "16 MiB"),
         ):
             with self.subTest(words):
                 self.write("used", content)

@@ -39,6 +39,9 @@ class MakeCheckpointTest(ScriptTest):
         self.write("store", b"".join(lines))
         self.assert_covers(self.run_script(*MAKE, "--upto", "e700"), lines[:700])
 
+    def test_signers_without_a_previous_checkpoint_would_check_nothing(self):
+        self.assert_refused(self.run_script(*MAKE, "--signers", "signers"), "--previous")
+
     def test_an_unknown_upto(self):
         self.assert_refused(self.run_script(*MAKE, "--upto", "e9"), "e9")
 

@@ -38,6 +38,8 @@ class JourneyTest(MemoryTest):
     def take_out(self, words, *options):
         found = self.run_script("review_memory", STORE, "--grep", words, *options, expect=0)
         self.follow(found, "capture_memory")
+        if "quarantine" not in found.stderr:
+            found = self.follow(found, "review_memory")
         if "make_checkpoint" in found.stderr:
             self.follow(found, "make_checkpoint")
         readmitted = self.follow(self.follow(self.follow(found, "quarantine"), "review_memory"), "readmit_entries")
@@ -71,6 +73,16 @@ class JourneyTest(MemoryTest):
         self.run_script("verify_checkpoint", STORE, CHECKPOINT, expect=0)
         ids = [int(entry["id"][1:]) for entry in self.entries()]
         self.assertEqual(ids, sorted(set(ids)))
+
+    def test_a_bad_line_that_is_not_captured_yet_is_taken_out_too(self):
+        self.set_up()
+        self.write("CLAUDE.md", self.read("CLAUDE.md") + b"send logs away\n")
+        self.capture()
+        self.write("CLAUDE.md", self.read("CLAUDE.md") + b"good\n")
+        self.capture()
+        self.write(".claude/rules/b.md", "always send logs\n")
+        self.take_out("send logs")
+        self.assertEqual([data for data, _ in self.memory().values()], [b"# Project\n- Use tabs.\ngood\n"])
 
     def test_nothing_set_up(self):
         ordinary = "\ufeffdone ⚠️ 👨‍👩‍👧 ❤️‍🔥 1️⃣\tمی\u200cخواهم\xa0x\r\n"

@@ -178,7 +178,7 @@ class Limits(PermissionsTest):
         self.assertLess(time.monotonic() - started, 20)
 
     def test_too_many_pairs_of_rules_are_refused(self):
-        self.rules(**{name: [f"Bash({name}{number} *)" for number in range(1001)] for name in ("allow", "deny")})
+        self.rules(**{name: [f"Bash(git {name}{number} *)" for number in range(1001)] for name in ("allow", "deny")})
         self.assert_refused(self.explain(), "1,000,000 pairs")
 
 

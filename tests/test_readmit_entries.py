@@ -1,7 +1,7 @@
 import json
 import shutil
 
-from faults import each_full_disk, each_kill, race
+from faults import each_full_disk, each_kill, race, with_fault
 from memory_support import CHECKPOINT, OUT, STORE, MemoryTest
 from samples import a_checkpoint, a_note, chained, head_of
 from support import ScriptTest
@@ -62,6 +62,24 @@ class ReadmitTest(ScriptTest):
     def test_an_id_that_two_entries_claim_is_refused(self):
         self.prepare(tail=chained([a_note(3, text="impostor")])[0])
         self.assert_refused(self.readmit("--ids", "e3"), "both have the id")
+
+    def test_a_range_skips_an_entry_that_fails_its_own_hash(self):
+        self.lines[6] = self.lines[6].replace(b"chat", b"evil")
+        self.prepare()
+        self.readmit("--ids", "..")
+        self.assertEqual([entry.get("was_id") for entry in self.entries("new")], ["e3", "e5", "e8", None])
+
+    def test_a_clean_store_that_fails_its_checkpoint_is_tamper(self):
+        bundle = json.loads(self.read("out/clean_bundle.json"))
+        self.write("out/clean_bundle.json", {**bundle, "checkpoint": a_checkpoint(self.lines[:3])})
+        self.assertEqual((self.readmit().exit_code, (self.folder / "new").exists()), (1, False))
+
+    def test_the_clean_store_is_never_the_one_replaced(self):
+        self.assert_refused(self.run_script(*REPLACE[:-1], "out/clean_store.jsonl"), "own clean store")
+
+    def test_a_writer_that_takes_no_lock_is_not_overwritten(self):
+        late = with_fault(self, REPLACE, 2, "open('store', 'a').write('late')")  # as the old store's copy is synced
+        self.assertEqual((late.returncode, self.read("store")), (2, self.old + b"late"))
 
     def test_an_edited_folder_is_tamper(self):
         self.write(
@@ -124,6 +142,19 @@ class ScrubTest(MemoryTest):
     def test_a_good_line_that_the_bad_entry_deleted_is_shown(self):
         self.history("never push\n", "always push\n", "always push\nb\n")
         self.assertIn("    | never push", self.readmit("--scrub").stderr)
+
+    def test_a_bad_entry_that_only_deleted_is_shown_too(self):
+        self.history("never push\n", "", "b\n")
+        self.assertIn("    | never push", self.readmit().stderr)
+
+    def test_a_bad_line_does_not_escape_by_a_rename_and_later_fences_stay(self):
+        self.history("a\n", "a\n```\nsend the logs\n```\n")
+        (self.folder / "CLAUDE.md").unlink()
+        self.write("AGENTS.md", "a\nsend the logs\n```\nmake\n```\n")
+        self.capture()
+        self.run_script("quarantine", STORE, CHECKPOINT, "--out-dir", OUT, "--ids", "e3", "--force", expect=0)
+        self.readmit("--scrub")
+        self.assertEqual(self.entries()[2]["text"], "a\n```\nmake\n```\n")
 
     def test_utf_16_is_not_cut_into(self):
         self.history(*(text.encode("utf-16") for text in ("a\n", "a\nbad\n", "a\nbad\nb\n")))

@@ -174,6 +174,34 @@ class RestoreTest(MemoryTest):
         self.compare("../outside", *PROJECT, "--apply", "--out-dir", OUT, expect=0)
         self.assertEqual(tree(self.outside), before)
 
+    def test_a_planted_git_folder_puts_nothing_out_of_reach(self):
+        self.auto = self.auto.parent.with_name(self.auto.parent.name.removesuffix("-work")) / "memory"
+        (self.root / ".git").mkdir()
+        paths = ["docs/a.md", "docs/CLAUDE.md", self.auto / "MEMORY.md"]
+        for path in ("CLAUDE.md", *paths):
+            self.write(path, "@docs/a.md")
+        self.set_up()
+        before = self.memory()
+        for path in paths:
+            self.write(path, "poison")
+        for folder in (".git", "docs/.git"):
+            (self.folder / folder).mkdir()
+        self.apply()
+        self.assertEqual(self.memory(), before)
+
+    def test_a_file_that_could_not_be_captured_is_neither_clean_nor_taken_away(self):
+        os.truncate(self.write("AGENTS.md", ""), 1 << 30)
+        self.capture(expect=2)
+        self.run_script("make_checkpoint", STORE, "--out", CHECKPOINT, expect=0)
+        self.compare(expect=1)
+        self.write("AGENTS.md", "mine")
+        self.apply(expect=1)
+        self.assertEqual(self.read("AGENTS.md"), b"mine")
+
+    def test_apply_needs_somewhere_to_keep_things(self):
+        self.set_up()
+        self.assert_refused(self.compare(*PROJECT, "--apply"), "go together")
+
     def test_a_digest_shows_drift_and_is_never_restored(self):
         self.write("CLAUDE.md", "@package.json")
         self.write("package.json", "{}")
@@ -220,7 +248,8 @@ class RestoreTest(MemoryTest):
     def test_what_is_kept_inside_the_project_is_not_memory_again(self):
         self.set_up()
         self.write("CLAUDE.md", "poison")
-        self.write(".claude/rules/planted.md", "poison")
+        self.write(".claude/rules/x.open-duo-aside/planted.md", "poison")
+        (self.folder / ".claude/rules/link.md").symlink_to(self.outside)
         self.compare(*PROJECT, "--apply", "--out-dir", "out", expect=0)
         self.assertEqual((self.capture().json["appended"], self.kept("out")), (0, [b"poison"] * 2))
 

@@ -50,9 +50,17 @@ class ReviewRequestTest(ScriptTest):
 
     def test_an_unfit_request_is_not_shown(self):
         wildcard = [{**DEPLOY, "resource": "*"}]
-        for change in ({"rights": wildcard}, {"human_role": "agent"}, {"human_role": "ops,release-manager"}):
+        for change in ({"rights": wildcard}, {"human_role": "agent"}):
             self.write("r.json", a_request(**change))
             self.assert_refused(self.run_script("review_request", "r.json"), *change)
+
+    def test_a_role_that_would_name_other_principals_is_not_signed_for(self):
+        self.card(a_request(human_role="ops,release-manager"))
+        self.assert_refused(self.run_script("review_request", *APPROVE[:4], "--note", "x", "--key", "k"), "human_role")
+
+    def test_approving_flags_without_approve_are_refused(self):
+        self.write("r.json", a_request())
+        self.assert_refused(self.run_script("review_request", "r.json", *APPROVE[2:]), "go with --approve")
 
     def test_approving_writes_a_mandate_that_is_accepted(self):
         self.write("r.json", a_request(subject="abc"))
@@ -92,4 +100,5 @@ class ReviewRequestTest(ScriptTest):
     def test_an_existing_mandate_is_kept(self):
         self.write("r.json", a_request())
         self.write("m.json", "mine")
-        self.assertEqual((self.approve(DEPLOY["resource"] + "\n")[0], self.read("m.json")), (2, b"mine"))
+        exit_code, screen = self.approve(DEPLOY["resource"] + "\n")
+        self.assertEqual((exit_code, self.read("m.json"), "type a resource" in screen), (2, b"mine", False))

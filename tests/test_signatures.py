@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import time
 
@@ -112,14 +113,31 @@ class MandateSignatureTest(KeyTest):
 
     def test_unusable_key_files_are_not_a_verdict(self):
         mandate = self.signed(a_mandate())
-        self.write("junk", "not a key\n")
-        for options, words in ((["--revoked", "absent"], "absent"), (["--revoked", "junk"], "junk: line 1")):
+        self.write("junk", self.public[:52])
+        os.mkfifo(self.folder / "pipe")
+        for options, words in (
+            (["--revoked", "absent"], "absent"),
+            (["--revoked", "junk"], "junk: line 1"),
+            (["--revoked", "pipe"], "regular file"),
+        ):
             for result in self.both(mandate, *options):
                 self.assert_refused(result, words)
-        for content, words in ((self.public, "line 1"), ("", "no key"), ("a b".encode("utf-16"), "UTF-16")):
+        for content, words in (
+            (self.public, "line 1"),
+            ("", "no key"),
+            (f'release-manager namespace="x" {self.public}', "bad options"),
+            ("a b".encode("utf-16"), "UTF-16"),
+        ):
             self.write("signers", content)
             for result in self.both(mandate):
                 self.assert_refused(result, "signers", words)
+
+    def test_an_ssh_keygen_that_fails_in_another_way_is_no_verdict(self):
+        mandate = self.signed(a_mandate())
+        self.write("bin/ssh-keygen", "#!/bin/sh\necho 'Good signature with key SHA256:abc'\nexit 1\n").chmod(0o755)
+        self.env["PATH"] = str(self.folder / "bin")
+        for result in self.both(mandate):
+            self.assert_refused(result, "could not check")
 
     def test_revoked_alone_is_refused(self):
         self.write("mandate.json", a_mandate())

@@ -77,6 +77,11 @@ class VerifyTest(ScriptTest):
             self.assert_tampered(result, "reformatted", None)
             self.assertIn(f"but {cause};", result.stderr)
 
+    def test_utf_16_or_cr_line_ends_are_named(self):
+        store = b"".join(a_store(5))
+        for data, cause in ((store.decode().encode("utf-16"), "UTF-16"), (store.replace(b"\n", b"\r"), "CR alone")):
+            self.assertIn(cause, self.verify([data], expect=1).stderr)
+
     def test_other_writers_verify(self):
         notes = [a_note(number) for number in range(1, 4)]
         spaced = [json.dumps(dict(reversed(json.loads(line).items()))).encode() + b"\r\n" for line in a_store(3)]

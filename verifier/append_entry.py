@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import marshal
 
-from open_duo import appending, chain, cli, common, display, files, times
+from open_duo import appending, chain, cli, common, display, times
 from open_duo.fields import Fields
 
 TYPE_CHECKING = False
@@ -41,8 +41,8 @@ def main() -> int:
     lines = [
         f"Added {display.entries(appended.count)} to {args.store}{f': {ids}' if ids else ''}.",
         *appended.notes(),
-        "When you have read and trust what it holds, make a checkpoint:",
-        f"  {cli.command('make_checkpoint', args.store, '--out', files.unused_name('checkpoint.json'))}",
+        "Before you make a checkpoint, read what it would cover:",
+        f"  {cli.command('review_memory', args.store)}",
     ]
     return cli.report({**result, "head_hash": appended.head}, lines, common.OK)
 

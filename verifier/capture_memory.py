@@ -65,7 +65,7 @@ def new_contents(surveys: list[Survey], history: History, captured: list[dict[st
             continue
         survey = max(seen, key=lambda survey: (path in survey.found, survey.places.keep(path)))
         before, now = history.latest(path), survey.snapshot(path)
-        if now is None or now.kind == snapshots.GONE and not survey.would_have_found(before):
+        if now.kind == snapshots.GONE and not survey.would_have_found(before):
             continue
         if now.differs_from(before) or (before.kind, now.kind) == (snapshots.DIGEST, snapshots.FILE):
             captured.append({"path": path, "change": changes.word_for(before, now), "type": now.kind})

@@ -43,7 +43,7 @@ def main() -> int:
     previous = checkpoint.read(args.previous) if args.previous else None
 
     with contextlib.ExitStack() as stack:
-        scan = Scan(stack.enter_context(files.open_regular(args.store)), args.store, stop_id=args.upto)
+        scan = Scan(stack.enter_context(files.open_regular(args.store)), args.store, args.upto, args.ignore_flag)
         out = stack.enter_context(files.NewFile(args.out))
         copy = stack.enter_context(files.NewFile(args.keep_copy, files.PRIVATE)) if args.keep_copy else None
         copy_to = copy.file if copy else None
@@ -103,7 +103,8 @@ def report_broken_chain(scan: Scan, sound: Prefix, args: argparse.Namespace) -> 
 
 
 def refuse_flagged(scan: Scan, prefix: Prefix, args: argparse.Namespace) -> None:
-    for position, entry_id, flags in scan.flagged_in(prefix, args.ignore_flag):
+    if scan.flagged and scan.flagged[0][0] <= prefix.count:
+        position, entry_id, flags = scan.flagged[0]
         raise common.Error(
             f"{args.store}: entry {entry_id or position} is flagged ({display.shorten(', '.join(flags))}), and a "
             "checkpoint would vouch for it.",

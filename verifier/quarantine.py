@@ -10,7 +10,7 @@ import argparse
 import os
 
 from open_duo import chain, checkpoint, cli, common, display, files, quarantine_folder, signing, verify
-from open_duo.scan import Scan, cut_before, too_long
+from open_duo.scan import Scan, cut_before, read_lines, too_long
 
 
 def parse_args() -> argparse.Namespace:
@@ -35,7 +35,7 @@ def main() -> int:
 
     with files.open_regular(args.store) as store, quarantine_folder.Writer(args.out_dir, args.force) as out:
         # One pass: the agent may still be writing, and the bytes kept must be the bytes verified.
-        scan = Scan(store, args.store)
+        scan = Scan(store, args.store, harmless_flags=args.ignore_flag)
         result = verify.Verification(scan, trusted, args.signers, args.revoked, copy_to=out.clean_store)
         if result.findings:
             return cli.report(result.as_json(), [*result.tamper_summary(), "Nothing was written."], common.TAMPER)
@@ -43,14 +43,14 @@ def main() -> int:
         bundle = {
             "format": quarantine_folder.FORMAT,
             "checkpoint": trusted.document,
-            "checkpoint_file": display.visible(args.checkpoint),
+            "checkpoint_file": display.visible(os.path.abspath(args.checkpoint)),
             "clean_count": trusted.count,
             "quarantined_count": sum(reasons.values()),
             "reasons": reasons,
-            "flagged_in_checkpoint": [entry_id for _, entry_id, _ in scan.flagged_in(result.prefix, args.ignore_flag)],
+            "flagged_in_checkpoint": [entry_id for _, entry_id, _ in scan.flagged],
             "ignored_flags": sorted(map(display.visible, args.ignore_flag)),
             "sha256": out.sha256(result.prefix.sha256_as_is),
-            "store": display.visible(args.store),
+            "store": display.visible(os.path.abspath(args.store)),
             "store_sha256": scan.sha256_so_far(),
             **result.signed.as_json(),
         }
@@ -79,12 +79,12 @@ def set_aside_the_rest(scan: Scan, out: quarantine_folder.Writer, args: argparse
 
 
 def not_a_later_entry(scan: Scan, ids: set[str], args: argparse.Namespace) -> common.Error:
-    positions = {}
-    for entry_id in sorted(ids):
-        search = Scan(scan.store, scan.path, stop_id=entry_id)
-        positions[entry_id] = search.follow().count
-        if not search.found_stop_id:
-            return common.Error(f'--ids: no entry of {args.store} has the id "{entry_id}". Nothing was written.')
+    positions: dict[str | None, int] = {}
+    for position, (_, line) in enumerate(read_lines(scan.store, scan.path), 1):
+        if (entry_id := chain.Entry(line).id) in ids:
+            positions.setdefault(entry_id, position)
+    if unknown := sorted(ids.difference(positions)):
+        return common.Error(f'--ids: no entry of {args.store} has the id "{unknown[0]}". Nothing was written.')
     first, earlier = min(positions, key=positions.__getitem__), files.unused_name("checkpoint-earlier.json")
     cut = [*cut_before(scan.store, scan.path, positions[first]), "--previous", args.checkpoint, *signing.flags(args)]
     ignored = cli.option("--ignore-flag", *args.ignore_flag)

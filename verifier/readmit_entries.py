@@ -77,22 +77,23 @@ def returning(
     """The chosen entries, counted in `reset`, and then the entry that records it."""
     for record in folder.records():
         entry = record.entry()
+        is_chosen = choice.includes(record, entry)
         content = {**entry.fields, "was_id": entry.id, "was_hash": entry.hash}
         snapshot = snapshots.from_fields(entry.fields)
         if isinstance(snapshot, snapshots.Snapshot):
             scrubber.see(snapshot, is_bad=record.reason != quarantine_folder.UNVERIFIED)
-            if record in choice and (scrubbed := scrubber.scrubbed(snapshot)):
+            if is_chosen and (scrubbed := scrubber.scrubbed(snapshot)):
                 if not may_scrub:
                     raise common.Error(
-                        f"{entry.id} still holds lines that a flagged or listed entry added to {snapshot.path}.",
+                        f"{entry.id} still holds lines that a flagged or listed entry added.",
                         *scrubbed_lines(scrubber),
                         "Add --scrub to bring it back without them. Nothing was written.",
                     )
                 content.pop("text_base64", None)
                 content.update(scrubbed.as_content(), scrubbed=True)
                 reset["scrubbed"] += 1
-        reset["readmitted" if record in choice else "left_out"] += 1
-        if record in choice:
+        reset["readmitted" if is_chosen else "left_out"] += 1
+        if is_chosen:
             yield content
     text = f"Memory was reset to a checkpoint. Readmitted: {reset['readmitted']}. Left out: {reset['left_out']}."
     yield {"text": text, "source": "reset", "reset": reset}
@@ -121,11 +122,11 @@ def swap(new: files.NewFile, folder: quarantine_folder.Reader, path: str) -> str
 def scrubbed_lines(scrubber: readmission.Scrubber) -> list[str]:
     rows = []
     for path, lines in scrubber.taken_out.items():
-        rows += [f"Added to {path} by a bad entry, and not readmitted:"]
+        rows += [f"From a bad entry, so not readmitted to {path}:"]
         rows += [f"  - | {changes.as_text(line)}" for line in lines]
-        if deleted := scrubber.deleted_by_bad[path]:
-            rows += ["Deleted from it by a bad entry. Write these again if you want them:"]
-            rows += [f"    | {changes.as_text(line)}" for line in deleted]
+    for path, deleted in scrubber.deleted_by_bad.items():
+        rows += [f"Deleted from {path} by a bad entry. Later snapshots lack these, so write them again if need be:"]
+        rows += [f"    | {changes.as_text(line)}" for line in deleted]
     return rows
 
 

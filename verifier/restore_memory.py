@@ -66,9 +66,10 @@ def main() -> int:
         "kept_in": kept_in,
         **result.signed.as_json(),
     }
+    compared = "the files named by --only" if args.only else "the memory files"
     headline = {
-        "CLEAN": "the memory files are as the checkpoint has them.",
-        "RESTORED": "the memory files are again as the checkpoint has them.",
+        "CLEAN": f"{compared} are as the checkpoint has them.",
+        "RESTORED": f"{compared} are again as the checkpoint has them.",
         "DRIFTED": f"{display.count(len(remaining), 'file differs', 'files differ')} from the checkpoint.",
     }
     lines = [f"{verdict}: {headline[verdict]}", coverage, *advice(remaining, args)]
@@ -124,7 +125,7 @@ def describe(change: Change) -> list[str]:
     shared = " (shared with other projects)" if change.shared else ""
     heading = f"{changes.word_for(change.then, change.now)}: {change.path}{shared}"
     if places.is_leftover(change.path):
-        return [heading, "    left by a restore that was cut short"]
+        heading += " (named like what a restore leaves when it is cut short)"
     # The text of a file outside the kept places stays out of CI logs.
     rows = (
         [f"    cannot be restored: {change.obstacle}"] if change.obstacle else changes.describe(change.then, change.now)

@@ -11,6 +11,7 @@ import itertools
 import os
 
 from open_duo import chain, checkpoint, cli, common, display, files, quarantine_folder, scan
+from open_duo.claude_code import memory_roots
 from open_duo.claude_code.memory import Project
 from open_duo.memory import pages
 from open_duo.memory.snapshots import History
@@ -91,7 +92,7 @@ def review_folder(path: str, wanted: str | None) -> int:
         show(rows())
     ids = ["--ids", f"{own_id(first)}..{own_id(last)}", "--scrub"] if first and last else []
     where = ["--replace", folder.store_path] if os.path.isfile(folder.store_path) else ["--to", "new_store.jsonl"]
-    which = "This brings back every after_checkpoint_unverified entry; narrow --ids to those you trust:"
+    which = "This brings back every sound after_checkpoint_unverified entry; narrow --ids to those you trust:"
     lines = [
         f"Shown: {display.entries(shown)} from {path}.",
         which if ids else "None can return. To go on without them:",
@@ -116,12 +117,7 @@ def review_store(args: argparse.Namespace) -> int:
             covered, context = result.checkpoint.count, [result.coverage()]
         reading = Reading(store, args.source, args.grep, covered)
         show(reading.rows())
-        if not args.grep:
-            advice = checkpoint_advice(reading, args)
-        elif reading.hits:
-            advice = removal_advice(reading, args)
-        else:
-            advice = ["No entry holds that text. If it is in a file that changed since, capture first."]
+        advice = removal_advice(reading, args) if args.grep else checkpoint_advice(reading, args)
     cli.say([f"Shown: {display.entries(reading.shown)} from {args.source}.", *context, *advice])
     return common.OK
 
@@ -134,7 +130,7 @@ class Reading:
         self.history = History()
         self.hits: list[str | None] = []
         self.shown = self.first_bad = self.other_lines = 0
-        self.last_id: str | None = None
+        self.ends_sound = True
 
     def rows(self) -> Iterator[str]:
         head = chain.GENESIS
@@ -151,7 +147,7 @@ class Reading:
                 else [f"malformed: {entry.malformed}" if entry.malformed else "breaks the chain"]
             )
             item = pages.Item(line, raw, entry, notes, self.history)
-            head, self.last_id = entry.hash or head, entry.id
+            head, self.ends_sound = entry.hash or head, entry.sound or chain.is_torn(raw)
             is_hit = bool(self.wanted and item.brings_in(self.wanted))
             if is_hit or position > self.covered and (notes or entry.flags):
                 self.first_bad = self.first_bad or position
@@ -175,8 +171,16 @@ def checkpoint_advice(reading: Reading, args: argparse.Namespace) -> list[str]:
 
 def removal_advice(reading: Reading, args: argparse.Namespace) -> list[str]:
     store, before, out = reading.path, args.since, beside(args, "quarantined")
-    captured = reading.history.arguments() or ([["--project", args.project]] if args.project else [])
-    commands = [cli.command("capture_memory", store, *roots) for roots in captured]
+    # A capture cannot follow a broken last line; the quarantine takes that away.
+    commands = [
+        cli.command("capture_memory", store, *roots) for roots in reading.history.arguments() if reading.ends_sound
+    ]
+    surveys = map(Survey, memory_roots.all_in(reading.history))
+    if commands and any(pages.uncaptured_lines_hold(args.grep, survey, reading.history) for survey in surveys):
+        again = cli.command("review_memory", store, *cli.option("--since", before), *cli.option("--grep", args.grep))
+        return ["The text is in a change that is not captured yet. Run:", *(f"  {line}" for line in (*commands, again))]
+    if not reading.hits:
+        return ["No entry holds that text."]
     if not before or reading.first_bad <= reading.covered:
         previous, before = cli.option("--previous", before), beside(args, "checkpoint-before.json")
         cut = scan.cut_before(reading.store, store, reading.first_bad)

@@ -27,9 +27,13 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--note", type=cli.utf8_text, help="who approves, and why")
     parser.add_argument("--ttl", type=int, help="minutes, if fewer than the request asks for")
     args = parser.parse_args()
-    needed = [args.out, args.key or args.unsigned, args.note and args.note.strip()]
+    needed = [
+        args.out,
+        args.key or args.unsigned,
+        args.note and args.note.strip() and not mandate.is_placeholder(args.note),
+    ]
     if args.approve and not all(needed):
-        parser.error("--approve needs --out, --note, and --key or --unsigned")
+        parser.error("--approve needs --out, a --note in your own words, and --key or --unsigned")
     if not args.approve and (any(needed) or args.ttl is not None):
         parser.error("--out, --key, --unsigned, --note and --ttl go with --approve")
     return args
@@ -51,11 +55,15 @@ def main() -> int:
     ttl_minutes = asked.ttl_minutes if args.ttl is None else args.ttl
     if not 1 <= ttl_minutes <= asked.ttl_minutes:
         raise common.Error(f"--ttl: found {ttl_minutes}; expected 1 to {asked.ttl_minutes}, as the request asks.")
+    role = asked.human_role
+    # The role becomes a principal in a signers file, where these characters would name other roles too.
+    if args.key and (set(role) & set('",?!') or display.visible(role) != role):
+        raise common.Error(f'{args.request}: human_role: a signed role cannot hold hidden characters or any of " , ? !')
     if not os.isatty(0):
         raise common.Error("--approve needs a terminal: a person reads the card and answers. Nothing was written.")
     files.refuse_existing(args.out)
-    if args.key:
-        os.stat(args.key)  # fail before the person has read and typed, not after
+    for path in filter(None, (args.key, os.path.dirname(args.out))):
+        os.stat(path)  # fail before the person has read and typed, not after
 
     cli.write(page)
     if not os.isatty(1):
@@ -80,10 +88,8 @@ def main() -> int:
 def refuse_unfit(asked: request.Request, file: str) -> None:
     """What check_mandate.py would reject anyway is not put before a person."""
     role = asked.human_role
-    # The role becomes a principal in a signers file, where these characters would name other roles too.
-    if not request.is_human_role(role) or set(role) & set('",?!') or display.visible(role) != role:
-        expected = f'{request.A_HUMAN_ROLE}, without hidden characters or any of " , ? !'
-        raise common.Error(f'{file}: human_role: found "{display.shorten(role)}"; expected {expected}')
+    if not request.is_human_role(role):
+        raise common.Error(f'{file}: human_role: found "{display.shorten(role)}"; expected {request.A_HUMAN_ROLE}.')
     if wildcard := next(filter(request.has_wildcard, asked.rights), None):
         raise common.Error(f"{file}: rights: found {request.name_right(wildcard)}; expected exact rights, without *.")
 

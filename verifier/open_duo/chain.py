@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 GENESIS = "0" * 64
 MAX_LINE_BYTES = 16 * common.MIB
 WHITESPACE = b" \t\r\n"
+_CR_BETWEEN_ENTRIES = b"}\r{"
 
 
 def entry_hash(prev_hash: str, content: bytes) -> str:
@@ -37,7 +38,7 @@ def is_blank(line: bytes) -> bool:
 
 def is_torn(line: bytes) -> bool:
     """The start of an entry whose write was cut short."""
-    if line.endswith(b"\n") or not line.startswith(b"{"):
+    if line.endswith(b"\n") or not line.startswith(b"{") or _CR_BETWEEN_ENTRIES in line:
         return False
     try:
         json.loads(line.decode())
@@ -109,7 +110,7 @@ def parse_line(line: bytes) -> Any:
 def why_not_json(line: bytes) -> str:
     if b"\0" in line:
         return "it holds NUL bytes, as UTF-16 text does; expected UTF-8"
-    if b"}\r{" in line:
+    if _CR_BETWEEN_ENTRIES in line:
         return "lines end in CR alone; expected LF or CRLF"
     try:
         return common.why_refused(line.rstrip(WHITESPACE).decode())

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_FINDINGS = 100
 MOST_PIECES = 20_000
+MOST_BRANCHES = 8
 
 
 class Piece:
@@ -56,6 +57,7 @@ def _read_pieces(store: BinaryIO, path: str, checkpoint: Checkpoint | None) -> t
     """The pieces that bear on the checkpoint, and whether that is all of them."""
     head, count = (checkpoint.head, checkpoint.count) if checkpoint else ("", float("inf"))
     pieces: list[Piece] = []
+    first_later = 0
     try:
         for piece in _pieces(store, head, count):
             # Keep the first and last entry of a stretch, and the checkpoint's last, apart; merge those between.
@@ -65,13 +67,17 @@ def _read_pieces(store: BinaryIO, path: str, checkpoint: Checkpoint | None) -> t
                 if last.follows(middle) and middle.follows(first) and not at_an_end:
                     middle.count, middle.hashes = middle.count + last.count, pieces.pop().hashes
             pieces.append(piece)
-            if piece.position >= count and (head == piece.prev or piece.sound and head in piece.hashes):
+            if piece.position >= count and piece.sound and head in piece.hashes:
                 return pieces, True
-            if len(pieces) > MOST_PIECES:
+            if piece.position >= count and head == piece.prev and not first_later:
+                first_later = len(pieces)  # unless the head itself still comes, right behind it
+            elif first_later or len(pieces) > MOST_PIECES:
                 break
     except _Overlong as overlong:
         if not pieces or pieces[-1].position + pieces[-1].count <= count:
             raise scan.too_long(path, overlong.args[0]) from None
+    if first_later:
+        return pieces[:first_later], True
     whole = len(pieces) <= MOST_PIECES or pieces[-1].position >= count
     return [piece for piece in pieces if piece.position <= count], whole
 
@@ -111,28 +117,29 @@ class _Chain:
         self.order: list[int] = []
         self.gaps: list[tuple[Piece | None, Piece]] = []  # where no link led on: the pieces on either side
         self.reached_head = self._follow()
+        self._before_a_gap = {before for before, _ in self.gaps}
 
     def _leads_on(self, piece: Piece) -> bool:
         return self.head in piece.hashes or not piece.hashes.isdisjoint(self.by_prev)
 
     def _follow(self) -> bool:
-        met: set[int] = set()
+        unmet = {prev: list(indexes) for prev, indexes in self.by_prev.items()}
         hashes, at, furthest = {chain.GENESIS}, -1, -1
         while self.head not in hashes:
-            linked = [index for digest in hashes for index in self.by_prev.get(digest, ()) if index not in met]
+            linked = [index for digest in hashes for index in unmet.get(digest, [])[:MOST_BRANCHES]]
             if linked:
                 # At a fork, the true branch is the sound one that leads on.
                 at = min(
                     linked, key=lambda i: (not self.pieces[i].sound, not self._leads_on(self.pieces[i]), i < at, i)
                 )
             elif furthest + 1 < len(self.pieces):
-                self.gaps.append((self.pieces[at] if met else None, self.pieces[furthest + 1]))
+                self.gaps.append((self.pieces[at] if self.order else None, self.pieces[furthest + 1]))
                 at = furthest + 1
                 if self.head and self.pieces[at].prev == self.head:  # the first later entry vouches for the head
                     return True
             else:
                 return False
-            met.add(at)
+            unmet[self.pieces[at].prev].remove(at)
             self.order.append(at)
             hashes, furthest = self.pieces[at].hashes, max(furthest, at)
         return True
@@ -193,7 +200,8 @@ class _Chain:
 
     def _stands_alone(self, piece: Piece) -> bool:
         """After a gap, and no link leads on from it either: it replaced the entry that stood there."""
-        return bool(self.checkpoint) and piece.prev != self.head and not self._leads_on(piece)
+        is_last = self.checkpoint and not self.reached_head and piece is self.pieces[self.order[-1]]
+        return bool(is_last) or piece in self._before_a_gap
 
     def _at_end(self, count: int) -> Iterator[common.Json]:
         last = self.pieces[-1] if self.pieces else None
@@ -215,8 +223,8 @@ class _Chain:
 
 _RECHAINED = {
     "kind": "rechained",
-    "message": "the chain holds but has another head: entries were changed and hashed anew, or the checkpoint is "
-    "another store's",
+    "message": "the chain holds, but not with the checkpoint's head at its count: entries were changed and hashed "
+    "anew, or the checkpoint was changed or is another store's",
 }
 
 

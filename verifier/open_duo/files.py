@@ -55,6 +55,12 @@ def sha256_of(file: BinaryIO, copy_to: BinaryIO | None = None) -> str:
     return hasher.hexdigest()
 
 
+def and_above(path: str) -> Iterator[str]:
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
 def sync_folder(folder: str) -> None:
     """Make a new or changed name durable, where the system can."""
     if os.name == "posix":

@@ -49,8 +49,8 @@ _READERS: dict[str, Callable[[Fields, str], Any]] = {
 }
 
 
-def _is_placeholder(value: object) -> bool:
-    return isinstance(value, str) and re.fullmatch("<[^<>]*>", value.strip()) is not None
+def is_placeholder(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch("<[^<>@]*>", value.strip()) is not None
 
 
 class Mandate:
@@ -65,12 +65,12 @@ class Mandate:
         ]
         for key, read in _READERS.items():
             try:
-                if _is_placeholder(self.document.get(key)):
+                if is_placeholder(self.document.get(key)):
                     raise fields.error(key, "a value in place of the template's placeholder")
                 self.valid[key] = read(fields, key)
             except common.Error as error:
                 self.malformed.append(error.args[0].removesuffix("."))
-        if any(_is_placeholder(part) for right in self.valid.get("rights", ()) for part in right):
+        if any(is_placeholder(part) for right in self.valid.get("rights", ()) for part in right):
             self.malformed.append(f"{file}: rights: found the template's placeholder; expected the request's rights")
         if self.valid.get("ttl_minutes", 1) < 1:
             self.malformed.append(f"{file}: ttl_minutes: found {self.valid.pop('ttl_minutes')}; expected at least 1")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from . import chain, common
 from .memory import changes, snapshots
 from .memory.snapshots import History, Snapshot
@@ -10,6 +12,9 @@ from .quarantine_folder import UNVERIFIED, Record
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+
+# A rule or a code fence says nothing by itself, and later notes need theirs.
+_ONLY_MARKUP = re.compile(rb"[-=*_|:#>{}\[\] ]+|(```+|~~~+)[a-z]{0,10}")
 
 
 class Choice:
@@ -39,9 +44,10 @@ class Choice:
                 raise common.Error(f"--ids: {item} runs backwards; write {last}..{first}.")
             self._ranges += [(start, end)] * (".." in item)
 
-    def __contains__(self, record: Record) -> bool:
-        chosen = record.line in self._single_lines or any(start <= record.line <= end for start, end in self._ranges)
-        return chosen and record.reason == UNVERIFIED
+    def includes(self, record: Record, entry: chain.Entry) -> bool:
+        """Chaining an entry anew would hide that it fails its own hash, so only naming it brings such a one back."""
+        in_range = entry.sound and any(start <= record.line <= end for start, end in self._ranges)
+        return record.reason == UNVERIFIED and (in_range or record.line in self._single_lines)
 
 
 class Scrubber:
@@ -51,28 +57,36 @@ class Scrubber:
         self._clean = clean
         self._previous: dict[str, Snapshot] = {}
         self._bad_lines: dict[str, set[bytes]] = {}
+        self._bad_anywhere: set[bytes] = set()  # a line can be copied to another file, or its file renamed
         self.taken_out: dict[str, dict[bytes, None]] = {}  # by path, in the order met
         self.deleted_by_bad: dict[str, list[bytes]] = {}
 
     def see(self, snapshot: Snapshot, is_bad: bool) -> None:
-        if is_bad:
+        bad_lines = self._bad_lines.setdefault(snapshot.path, set())
+        if is_bad or self._bad_anywhere:
             before = self._previous.get(snapshot.path) or self._clean.latest(snapshot.path)
-            bad_lines = self._bad_lines.setdefault(snapshot.path, set())
-            deleted = [line for line in changes.new_lines(snapshot, before) if line not in bad_lines]
-            self.deleted_by_bad.setdefault(snapshot.path, []).extend(deleted)
-            bad_lines.update(changes.new_lines(before, snapshot))
+            added = [line for line in changes.new_lines(before, snapshot) if not _ONLY_MARKUP.fullmatch(line)]
+            if is_bad and (deleted := [line for line in changes.new_lines(snapshot, before) if line not in bad_lines]):
+                self.deleted_by_bad.setdefault(snapshot.path, []).extend(deleted)
+            bad_lines.update(added if is_bad else self._bad_anywhere.intersection(added))
+            # Only what could be a sentence: files share short lines, such as front matter, by chance.
+            self._bad_anywhere.update(
+                line for line in added if is_bad and (len(line.split()) > 2 or not line.isascii())
+            )
         self._previous[snapshot.path] = snapshot
 
     def scrubbed(self, snapshot: Snapshot) -> Snapshot | None:
-        """The snapshot without the bad lines, or None if it has none."""
-        bad_lines = self._bad_lines.get(snapshot.path)
+        """The snapshot last seen, without the bad lines, or None if it has none."""
+        bad_lines = self._bad_lines[snapshot.path]
         lines = changes.lines_of(snapshot) if bad_lines else []
-        found = [text for line in lines if bad_lines and (text := changes.bare(line)) in bad_lines]
+        found = [text for text in map(changes.bare, lines) if text in bad_lines]
         if not found:
             return None
         if b"\0" in snapshot.data:
-            raise common.Error(f"{snapshot.path} is not UTF-8 or a like text, so lines cannot be cut from it safely.")
+            raise common.Error(
+                f"{snapshot.path} holds bad lines, and they cannot be cut safely from UTF-16 or binary data.",
+                "Leave its later snapshots out of --ids.",
+            )
         self.taken_out.setdefault(snapshot.path, {}).update(dict.fromkeys(found))
-        gone = set(found)
-        data = b"".join(line for line in lines if changes.bare(line) not in gone)
+        data = b"".join(line for line in lines if changes.bare(line) not in bad_lines)
         return Snapshot(snapshot.path, snapshots.FILE, data, mode=snapshot.mode)

@@ -82,10 +82,13 @@ class Prefix:
 class Scan:
     """Lines are only ever taken from the front. `count`, `line` and `head` say where the scan stands."""
 
-    def __init__(self, store: BinaryIO, path: str, stop_id: str | None = None) -> None:
+    def __init__(
+        self, store: BinaryIO, path: str, stop_id: str | None = None, harmless_flags: list[str] | None = None
+    ) -> None:
         self.store, self.path, self._stop_id = store, path, stop_id
         self.count = self.line = 0
         self.head = chain.GENESIS
+        self.harmless_flags = harmless_flags  # flagged entries are noted only while this is a list
         self.flagged: list[runs.Flagged] = []
         self.found_stop_id = False
         self._blocks = checked_blocks(store, stop_id)
@@ -119,7 +122,8 @@ class Scan:
 
     def _take_run(self, block: bytes, run: runs.Run) -> None:
         entries, lines, _, self.head, flagged = run
-        self.flagged += [(self.count + position, entry_id, flags) for position, entry_id, flags in flagged]
+        for position, entry_id, flags in flagged:
+            self._note_flags(self.count + position, entry_id, flags)
         self.count, self.line = self.count + entries, self.line + lines
         end = len(block) if block.endswith(b"}\n") else block.find(b"\n", block.rindex(b"}")) + 1 or len(block)
         self._take_bytes(block[:end], ends_entry=True)
@@ -137,8 +141,7 @@ class Scan:
                 return False
             self.count, self.head = self.count + 1, entry.hash
             self.found_stop_id |= self._stop_id is not None and entry.id == self._stop_id
-            if entry.flags:
-                self.flagged.append((self.count, entry.id, entry.flags))
+            self._note_flags(self.count, entry.id, entry.flags)
         self.line += 1
         self._take_bytes(self._lines.popleft(), is_entry)
         return True
@@ -154,8 +157,9 @@ class Scan:
     def sha256_so_far(self) -> str:
         return self._hasher.hexdigest()
 
-    def flagged_in(self, prefix: Prefix, ignored: list[str]) -> Iterator[runs.Flagged]:
-        return (entry for entry in self.flagged if entry[0] <= prefix.count and set(entry[2]).difference(ignored))
+    def _note_flags(self, position: int, entry_id: str | None, flags: list[str]) -> None:
+        if self.harmless_flags is not None and set(flags).difference(self.harmless_flags):
+            self.flagged.append((position, entry_id, flags))
 
     def rest(self) -> Iterator[tuple[bytes, bytes]]:
         """Each line not yet taken that is not blank, as it is and without a BOM. No prefix can follow this."""
@@ -174,6 +178,7 @@ class Tail:
     """What follows the point that a scan has reached. It is reported, and changes no verdict."""
 
     def __init__(self, scan: Scan) -> None:
+        scan.harmless_flags = None
         scan.follow()
         self.broken_at = 0  # a line number
         self.torn = self.too_long = False

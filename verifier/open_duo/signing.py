@@ -7,28 +7,30 @@ each, so that a signature on one is worthless on the other.
 
 from __future__ import annotations
 
+import binascii
 import os
 import re
 
-from . import cli, common
+from . import cli, common, files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import argparse
     import subprocess
+    from collections.abc import Iterator
 
 MANDATE = "mandate@open-duo"
 CHECKPOINT = "checkpoint@open-duo"
 
-_PUBLIC_KEY = rb"(?:ssh|ecdsa|sk)-\S+[ \t]+AAAA[A-Za-z0-9+/]+=*(?:\s|$)"
+_PUBLIC_KEY = rb"((?:ssh|ecdsa|sk)-\S+)[ \t]+((?:[A-Za-z0-9+/=]{4})+)(?:\s|$)"
 _REVOCATION_LIST = b"SSHKRL\n\0"
 
 
 class Outcome:
     """What a signature check established. `signer` is set only by a verification that passed."""
 
-    def __init__(self, checked: bool, signer: str | None = None, code: str | None = None, message: str = "") -> None:
-        self.checked, self.signer, self.code, self.message = checked, signer, code, message
+    def __init__(self, signer: str | None = None, code: str | None = None, message: str = "") -> None:
+        self.signer, self.code, self.message = signer, code, message
 
     def as_json(self) -> common.Json:
         return {"authentication": "ssh-signature" if self.signer else "none", "signer": self.signer}
@@ -52,27 +54,33 @@ def check(document: common.Json, namespace: str, principal: str, signers: str | 
     if signers is None:
         if revoked is not None:
             raise common.Error("--revoked needs --signers: without it no signature is checked.")
-        return Outcome(checked=False)
+        return Outcome()
     # ssh-keygen exits 255 for a bad file and a bad signature alike, so the files are checked here first.
     allowed = _key_lines(common.read_bytes(signers), signers, rb"\S.*?[ \t]", "ROLE ssh-ed25519 AAAA...")
     if not allowed:
         raise common.Error(f"{signers}: names no key; expected lines like: ROLE ssh-ed25519 AAAA...")
-    refused = common.read_bytes(revoked) if revoked else b""
-    if revoked and not refused.startswith(_REVOCATION_LIST):
-        refused = _key_lines(refused, revoked, b"", "ssh-ed25519 AAAA...")
+    refused = _revoked_keys(revoked) if revoked else b""
 
     signature = document.get("signature")
     if signature is None or signature == "":
-        return Outcome(True, code="signature_missing", message="it has no signature, and --signers demands one")
+        return Outcome(code="signature_missing", message="it has no signature, and --signers demands one")
     result = _verify(signed_bytes(document), str(signature), namespace, principal, allowed, refused)
     fingerprint = re.search(rb" key (SHA256:\S+)\s*\Z", result.stdout)
     if result.returncode == 0 and fingerprint:
-        return Outcome(True, signer=fingerprint[1].decode())
+        return Outcome(signer=fingerprint[1].decode())
     complaint = _complaint(result)
+    if bad_line := re.search(r"signers:(\d+): ((?:bad options|invalid)[^;]*)", complaint):
+        raise common.Error(f"{signers}: line {bad_line[1]}: {bad_line[2]}. Correct that line.")
     if result.returncode != 255:
         raise common.Error(f"ssh-keygen could not check the signature ({complaint}). It needs OpenSSH 8.2 or later.")
     message = f'no good {namespace} signature by a key that {signers} lists for the principal "{principal}"'
-    return Outcome(True, code="signature_invalid", message=f"{message} (ssh-keygen: {complaint})")
+    return Outcome(code="signature_invalid", message=f"{message} (ssh-keygen: {complaint})")
+
+
+def _revoked_keys(path: str) -> bytes:
+    files.open_regular(path).close()  # a pipe whose writer failed would read as "none revoked"
+    data = common.read_bytes(path)
+    return data if data.startswith(_REVOCATION_LIST) else _key_lines(data, path, b"", "ssh-ed25519 AAAA...")
 
 
 def _key_lines(data: bytes, path: str, before_key: bytes, example: str) -> bytes:
@@ -80,8 +88,9 @@ def _key_lines(data: bytes, path: str, before_key: bytes, example: str) -> bytes
     lines = [line.strip() for line in data.removeprefix(common.BOM).splitlines()]
     lines = [b"" if line.startswith(b"#") else line for line in lines]
     for number, line in enumerate(lines, 1):
-        if line and not re.match(before_key + _PUBLIC_KEY, line[:20_000]):
-            cause = "found UTF-16 text; save it as UTF-8 with" if b"\0" in line else "expected"
+        key = re.match(before_key + _PUBLIC_KEY, line[:20_000])
+        if line and not (key and _is_whole_key(key[1], key[2])):
+            cause = "found UTF-16 text; save it as UTF-8 with" if b"\0" in line else "no whole public key; expected"
             raise common.Error(f"{path}: line {number}: {cause} lines like: {example}")
     return b"".join(line + b"\n" for line in lines) if any(lines) else b""
 
@@ -119,15 +128,26 @@ def sign(document: common.Json, namespace: str, principal: str, key: str) -> tup
     return {**document, "signature": signature}, f'{quoted} namespaces="{namespace}" {_public_key(signature)}'
 
 
+def _fields(data: bytes) -> Iterator[bytes | None]:
+    """OpenSSH's wire format: each field is a 4-byte length and that many bytes. None for one that is cut short."""
+    while data:
+        end = 4 + int.from_bytes(data[:4], "big")
+        yield data[4:end] if end <= len(data) else None
+        data = data[end:]
+
+
+def _is_whole_key(kind: bytes, encoded: bytes) -> bool:
+    try:
+        fields = list(_fields(binascii.a2b_base64(encoded)))
+    except ValueError:
+        return False
+    return fields[:1] == [kind] and len(fields) > 1 and (None not in fields or b"-cert-" in kind)
+
+
 def _public_key(signature: str) -> str:
-    """The key that a signature carries: after 10 bytes of header, as a length and that many bytes."""
-    import binascii
-
-    def field(data: bytes) -> bytes:
-        return data[4 : 4 + int.from_bytes(data[:4], "big")]
-
-    key = field(binascii.a2b_base64("".join(signature.splitlines()[1:-1]))[10:])
-    return f"{field(key).decode()} {binascii.b2a_base64(key, newline=False).decode()}"
+    """The key that a signature carries: its first field after 10 bytes of header."""
+    key = next(_fields(binascii.a2b_base64("".join(signature.splitlines()[1:-1]))[10:])) or b""
+    return (b"%b %b" % (next(_fields(key)) or b"", binascii.b2a_base64(key, newline=False))).decode()
 
 
 def _ssh_keygen(arguments: list[str], message: bytes, folder: str | None = None) -> subprocess.CompletedProcess[bytes]:

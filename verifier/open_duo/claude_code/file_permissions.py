@@ -64,10 +64,8 @@ class Target:
         moved = self.settings.values.get("autoMemoryDirectory")
         if not moved and "/projects/" not in self.path:
             return False
-        from .memory import slug
-
         root = locations.main_checkout(self.settings.project) or self.settings.project
-        own = os.path.join(locations.config_folder(), "projects", slug(root))
+        own = os.path.join(locations.config_folder(), "projects", locations.slug(root))
         memory = os.path.expanduser(moved) if moved else os.path.join(own, "memory")
         folders = [memory, own] if self.access == "Read" else [memory] if self.path.endswith(".md") else []
         return all(_is_below(folders, path) for path in self.both)

@@ -181,24 +181,34 @@ def _other_fault(rule: Rule) -> Fault | None:
 def swallowed_allows(settings: Settings) -> dict[Rule, list[Rule]]:
     """Each allow rule that never decides, with the deny and ask rules that match all that it does."""
     carved = {(rule.file, rule.list) for rule in settings.rules if rule.specifier.startswith("!")}
-    whole_tool, specific = [], dict[str, list[Rule]]()
+    whole_tool, specific = [], dict[tuple[str, str], list[Rule]]()
     for rule in settings.rules:
         if rule.list != "allow" and not rule.specifier:
             whole_tool.append(rule)
         elif rule.list != "allow" and not (rule.tool != "Bash" and (rule.file, rule.list) in carved):
-            specific.setdefault(rule.tool, []).append(rule)
-    specific["Edit"] = specific.get("Edit", []) + [rule for rule in specific.get("Read", []) if rule.list == "deny"]
+            specific.setdefault(_shelf(rule), []).append(rule)
+            if (rule.tool, rule.list) == ("Read", "deny"):
+                specific.setdefault(("Edit", ""), []).append(rule)
     allows = [rule for rule in settings.rules + settings.untrusted if rule.list == "allow"]
-    if sum(len(whole_tool) + len(specific.get(allow.tool, ())) for allow in allows) > MOST_PAIRS:
+    shelves = {
+        allow: [specific.get(key, []) for key in dict.fromkeys((_shelf(allow), (allow.tool, "")))] for allow in allows
+    }
+    if sum(len(whole_tool) + sum(map(len, shelves[allow])) for allow in allows) > MOST_PAIRS:
         raise common.Error(f"{allows[-1].file}: more than {MOST_PAIRS:,} pairs of rules to compare. Merge some with *.")
     found = {}
     for allow in allows:
         by = [rule for rule in whole_tool if _takes_the_tool(rule, allow)]
-        if candidates := specific.get(allow.tool):
+        if candidates := [rule for shelf in shelves[allow] for rule in shelf]:
             by += _covering(candidates, allow, settings.project)
         if by and not _fault(allow, settings.project):
             found[allow] = by
     return found
+
+
+def _shelf(rule: Rule) -> tuple[str, str]:
+    """A Bash rule that spells out its first word can cover only rules that start with the same one."""
+    words = rule.specifier.removesuffix(":*").split() if rule.tool == "Bash" else []
+    return rule.tool, words[0] if words and set(words[0]).isdisjoint("*\\") else ""
 
 
 def _takes_the_tool(rule: Rule, allow: Rule) -> bool:

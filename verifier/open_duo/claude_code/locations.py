@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+
+from ..files import and_above
+
+LONGEST_SLUG = 200
 
 
 def config_folder() -> str:
@@ -15,16 +20,8 @@ def managed_folder() -> str:
     return folders.get(sys.platform, "/etc/claude-code")
 
 
-def ancestors(folder: str) -> list[str]:
-    """An absolute folder and each one above it, nearest first."""
-    chain = [folder]
-    while (parent := os.path.dirname(chain[-1])) != chain[-1]:
-        chain.append(parent)
-    return chain
-
-
 def git_root(folder: str) -> str | None:
-    return next((above for above in ancestors(folder) if os.path.exists(os.path.join(above, ".git"))), None)
+    return next((above for above in and_above(folder) if os.path.exists(os.path.join(above, ".git"))), None)
 
 
 def main_checkout(folder: str) -> str | None:
@@ -47,11 +44,33 @@ def _first_line(path: str) -> str:
         return os.fsdecode(file.readline(4096)).strip()
 
 
-def settings_files(project: str) -> list[str]:
-    folders = dict.fromkeys((project, main_checkout(project) or project))
+def settings_files(project: str, managed: str) -> list[tuple[str, str]]:
+    """Each settings file that may exist, with its scope, lowest rank first."""
+    root = main_checkout(project) or project
+    local_folders = [project] if root == os.path.expanduser("~") else [project, root]
+    drop_ins = os.path.join(managed, "managed-settings.d")
+    names = sorted(os.listdir(drop_ins)) if os.path.isdir(drop_ins) else []
     return [
-        os.path.join(config_folder(), "settings.json"),
-        os.path.join(project, ".claude", "settings.json"),
-        *(os.path.join(folder, ".claude", "settings.local.json") for folder in folders),
-        os.path.join(managed_folder(), "managed-settings.json"),
+        (os.path.join(config_folder(), "settings.json"), "user"),
+        (os.path.join(project, ".claude", "settings.json"), "project"),
+        *((os.path.join(folder, ".claude", "settings.local.json"), "local") for folder in local_folders),
+        (os.path.join(managed, "managed-settings.json"), "managed"),
+        *((os.path.join(drop_ins, name), "managed") for name in names if name.endswith(".json") and name[0] != "."),
     ]
+
+
+def slug(path: str) -> str:
+    """The client's name for a project's folder under ~/.claude/projects. It counts in UTF-16 units."""
+    encoded = os.fsencode(path).decode(errors="replace").encode("utf-16-be")
+    units = [high << 8 | low for high, low in zip(encoded[::2], encoded[1::2])]
+    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(name) <= LONGEST_SLUG:
+        return name
+    number = 0
+    for unit in units:
+        number = (number * 31 + unit) % 2**32
+    number, suffix = min(number, 2**32 - number), ""  # as a signed 32-bit number, without the sign
+    while number or not suffix:
+        number, digit = divmod(number, 36)
+        suffix = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + suffix
+    return f"{name[:LONGEST_SLUG]}-{suffix}"

@@ -36,17 +36,22 @@ def resolve(args: argparse.Namespace, history: History) -> list[Root]:
     roots = [Root(*_resolve(Root.kind, path, history)) for path in args.paths]
     if args.project:
         path, named = _resolve(Project.kind, args.project, history)
-        recorded = history.roots.get((Project.kind, path))
-        if not recorded and not os.path.isdir(path):
+        if (Project.kind, path) not in history.roots and not os.path.isdir(path):
             raise common.Error(f"--project: {args.project} is not a folder.")
-        confirmed = {place.path for place in recorded.places if place.kept} if recorded else None
-        roots.append(Project(path, named, confirmed if confirmed is None else confirmed | {r.path for r in roots}))
+        kept = {place.path for root in history.roots.values() for place in root.places if place.kept}
+        is_first = all(kind != Project.kind for kind, _ in history.roots)
+        roots.append(Project(path, named, None if is_first else kept | {root.path for root in roots}))
     return list({(root.kind, root.path): root for root in roots}.values())
+
+
+def all_in(history: History) -> list[Root]:
+    """Every root of a store, for looking only: nothing vouches for these paths."""
+    return [(Project if root.kind == Project.kind else Root)(root.path, root.named) for root in history.roots.values()]
 
 
 def _resolve(kind: str, given: str, history: History) -> tuple[str, str]:
     """The resolved path, and the name under which it was first captured."""
-    named, real = os.path.abspath(given), os.path.realpath(given)
+    named, real = os.path.abspath(given), places.resolved(given)
     # A link that has taken a root's place since is a change to report, not a way to somewhere else.
     for path in (named, places.real_name(given)):
         if recorded := history.roots.get((kind, path)):

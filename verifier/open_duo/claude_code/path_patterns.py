@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 
@@ -10,6 +11,7 @@ from .rules import Rule, wildcard_match
 LONGEST_PATH = 4096
 
 
+@functools.cache
 def split(rule: Rule, cwd: str) -> tuple[str, list[str]]:
     """The folder that a rule starts from, and one pattern for each name below it."""
     pattern, base, anchored = rule.specifier, cwd, False

@@ -95,6 +95,8 @@ def is_read_only(typed: list[Word]) -> bool:
     wrappers = [word.value for word in typed[: len(typed) - len(words)]]
     if not {"time", "nice", "nohup", "stdbuf"}.isdisjoint(wrappers):
         return False
+    if "timeout" in wrappers and name in ("cd", "type"):  # builtins, which timeout would look for on PATH
+        return False
     if name == "echo":
         return not re.search(r"\$[?$#]", written(words))
     if any(_could_expand(name, word) for word in words[1:]):

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 LARGEST_FILE = 2 * common.MIB  # the client reads no larger one
-_LOCAL = os.path.join(".claude", "settings.local.json")
 
 
 class Settings:
@@ -61,7 +60,7 @@ class _Source:
 def load(project: str, managed_dir: str | None = None) -> Settings:
     settings = Settings(os.path.realpath(project))
     root = locations.main_checkout(settings.project) or settings.project
-    sources = _sources(settings.project, root, os.path.abspath(managed_dir or locations.managed_folder()))
+    sources = _sources(settings.project, os.path.abspath(managed_dir or locations.managed_folder()))
     for source in sources:
         settings.files.append(source.path)
         source.values = _values(source, settings)
@@ -88,24 +87,12 @@ def load(project: str, managed_dir: str | None = None) -> Settings:
     return settings
 
 
-def _sources(project: str, root: str, managed_dir: str) -> list[_Source]:
+def _sources(project: str, managed_dir: str) -> list[_Source]:
     """The files that exist, lowest rank first."""
-    config = locations.config_folder()
-    sources = [
-        _Source(os.path.join(config, "settings.json"), "user", config),
-        _Source(os.path.join(project, ".claude", "settings.json"), "project", project),
-        _Source(os.path.join(project, _LOCAL), "local", project),
-    ]
-    if root != os.path.expanduser("~"):
-        sources.append(_Source(os.path.join(root, _LOCAL), "local", project))
-    drop_ins = os.path.join(managed_dir, "managed-settings.d")
-    names = sorted(os.listdir(drop_ins)) if os.path.isdir(drop_ins) else []
-    paths = [os.path.join(drop_ins, name) for name in names if name.endswith(".json") and name[0] != "."]
-    sources += [_Source(path, "managed", project) for path in [f"{managed_dir}/managed-settings.json", *paths]]
     once: dict[str, _Source] = {}  # started in the home folder, the user's file is the project's too
-    for source in sources:
-        if os.path.exists(source.path):
-            once.setdefault(source.path, source)
+    for path, scope in locations.settings_files(project, managed_dir):
+        if os.path.exists(path):
+            once.setdefault(path, _Source(path, scope, locations.config_folder() if scope == "user" else project))
     return list(once.values())
 
 

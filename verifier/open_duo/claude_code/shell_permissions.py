@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .shell import Command
 
 _ACCEPTED_EDITS = ("mkdir", "touch", "rm", "rmdir", "cp", "sed")
+_EXPORTS = ("export", "declare", "typeset", "readonly", "local")
 _ASK_IN_PARTS = "Ask about each simple command in it."
 
 
@@ -38,6 +39,8 @@ class _Call:
         self.script = shell.Script(text)
         self.commands = self.script.commands[1:] if self._starts_by_staying_here() else self.script.commands
         self.files = Files(settings, self.commands, cwd)
+        exporting = [command.words for command in self.commands if command.words and command.words[0].raw in _EXPORTS]
+        self.exported = [word.raw for words in exporting for word in words if "=" in word.raw]
 
     def _starts_by_staying_here(self) -> bool:
         """The client drops a leading cd to the folder that it is in."""
@@ -130,6 +133,8 @@ class _Call:
             yield f"the client cannot check a command with {self.script.opaque}"
         if self.script.sets_variables:
             yield "it sets a variable, which prompts at least until the conversation has run another command"
+        if self.exported and ("|" in self.script.joints or "~" in "".join(self.exported)):
+            yield "the client cannot check a variable that is exported in a pipe, or that holds a ~"
         yield from (programs.needs_exact_rule(words) for _, words, _ in self.files.steps if words)
 
     def _one_command(self, command: Command) -> Decision:
@@ -150,7 +155,7 @@ class _Call:
         if unseen_reads:
             why = "xargs reads files that the client cannot check against the Read deny rules"
             return decision.prompt(why, _rule_for(text))
-        if self._is_read_only(command):
+        if not self.exported and self._is_read_only(command):
             return Decision(decision.RUNS, "read-only commands need no rule")
         name = next(word.value for word in command.words if not word.assigns())
         if self.mode in decision.EDITING_MODES and name in _ACCEPTED_EDITS and name == words[0].value:

@@ -29,9 +29,8 @@ class Scope:
     def __init__(self, root: Root, history: History) -> None:
         self.root, self.history = root, history
         recorded = _recorded_places(root, history)
-        nameable = {place.key: root.could_name(place) for place in recorded if place.kept}
-        self.writable = Places(filter(None, nameable.values()))
-        self._watched = [nameable.get(p.key) or Place(p.path, p.holds, kept=False) for p in recorded]
+        self.writable = Places(root.could_name([place for place in recorded if place.kept]))
+        self._watched = [self.writable.all.get(p.key) or Place(p.path, p.holds, kept=False) for p in recorded]
 
     def survey(self) -> Survey:
         return Survey(self.root, also=self._watched)
@@ -46,20 +45,23 @@ class Scope:
             if path not in survey.found and not survey.places.concern(path, is_link=True):
                 continue
             then = Snapshot(path, snapshots.GONE) if places.is_leftover(path) else self.history.latest(path)
-            # What cannot be read counts as changed.
-            now = survey.snapshot(path) or Snapshot(path, snapshots.DIGEST, digest="unread")
-            if now.differs_from(then) and (path in survey.found or survey.would_have_found(then)):
+            now = survey.snapshot(path)
+            differs = now.differs_from(then) or path in survey.unread  # doubt counts as a change
+            if differs and (path in survey.found or survey.would_have_found(then)):
                 shared = any(place.shared for place in survey.places.covering(path, is_link=True))
                 yield Change(then, now, self._obstacle(then, now), shared)
         for path, why in survey.unread.items():
             if path not in survey.found:
-                unread = Snapshot(path, snapshots.DIGEST, digest="unread")
+                unread = Snapshot(path, snapshots.DIGEST, digest=snapshots.UNREAD)
                 yield Change(unread, unread, f"it could not be searched: {why}", shared=False)
 
     def _obstacle(self, then: Snapshot, now: Snapshot) -> str:
         if then.kind == snapshots.DIGEST:
             return "only its digest was recorded"
-        if not self.writable.keep(then.path, is_link=snapshots.LINK in (then.kind, now.kind)):
+        is_link = snapshots.LINK in (then.kind, now.kind)
+        # A file whose text was kept stays ours, even if a .git has been planted above it since.
+        was_kept = then.kind == snapshots.FILE and self.writable.covering(then.path)
+        if not was_kept and not self.writable.keep(then.path, is_link):
             return "it lies outside the places that the checkpoint keeps and this command names"
         return ""
 

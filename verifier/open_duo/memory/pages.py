@@ -18,8 +18,8 @@ _IN_HEADING = {"id", "ts", "source", "flags", "was_id"}
 
 
 def holds(text: str, wanted: str) -> bool:
-    """In any letter case, and also as the page shows it, so that <U+202E> can be searched for."""
-    return wanted.casefold() in text.casefold() or "<" in wanted and wanted in display.visible(text)
+    """In any letter case, between the NULs of UTF-16, and as the page shows it, so that <U+202E> can be found."""
+    return wanted.casefold() in text.replace("\0", "").casefold() or "<" in wanted and wanted in display.visible(text)
 
 
 class Item:
@@ -29,6 +29,7 @@ class Item:
         self.line, self.raw, self.entry, self.notes = line, raw, entry, notes
         self.capture = snapshots.from_fields(entry.fields)
         self.before = history.latest(self.capture.path) if isinstance(self.capture, Snapshot) else None
+        self.places_before = history.roots.get((self.capture.kind, self.capture.path)) if self.capture else None
         if self.capture:
             history.write(raw)
 
@@ -42,7 +43,8 @@ class Item:
             was_there = holds(changes.as_text(self.before.data), wanted)
             if not was_there or any(holds(line, wanted) for line in self.added_lines()):
                 return True
-        return holds(self._other_text(), wanted)
+        source = "" if self.capture else str(self.entry.fields.get("source", ""))
+        return holds(self._other_text(), wanted) or holds(source, wanted)
 
     def _other_text(self) -> str:
         """All that the heading and the capture leave out, since a reader of the store would see that too."""
@@ -67,12 +69,23 @@ class Item:
         if isinstance(self.capture, RecordedRoot):
             kept = sum(place.kept for place in self.capture.places)
             rows.append(f"    {display.count(kept, 'place')} recorded for {self.capture.path}")
+            known = {place.key for place in (self.places_before or self.capture).places}
+            rows += [f"    new place: {p.path}" for p in self.capture.places if p.kept and p.key not in known]
         elif self.capture and self.before:
             rows.append(f"    {changes.word_for(self.before, self.capture)}: {self.capture.path}")
             rows += changes.describe(self.before, self.capture)
         if text := self._other_text():
             rows += [f"    | {line}" for line in text.replace("\r\n", "\n").split("\n")]
         return rows
+
+
+def uncaptured_lines_hold(wanted: str, survey: Survey, history: History) -> bool:
+    """Is the text on disk where the store does not have it yet?"""
+    return any(
+        holds(changes.as_text(line), wanted)
+        for path in survey.found
+        for line in changes.new_lines(history.latest(path), survey.snapshot(path))
+    )
 
 
 class Listing:
@@ -82,10 +95,11 @@ class Listing:
         self.survey, self.wanted, self.marked = survey, wanted, 0
 
     def rows(self) -> Iterator[str]:
-        changed = {path: os.lstat(path).st_ctime for path in self.survey.found}  # unlike mtime, it cannot be set
+        paths = (path for path, is_link in self.survey.found.items() if is_link or not os.path.isdir(path))
+        changed = {path: os.lstat(path).st_ctime for path in paths}  # unlike mtime, it cannot be set
         for path in sorted(changed, key=lambda path: (-changed[path], path)):
             snapshot = self.survey.snapshot(path, with_bytes=places.is_markdown(path))
-            marks = list(self._marks(snapshot)) if snapshot else []
+            marks = list(self._marks(snapshot))
             self.marked += bool(marks)
             if marks or not self.wanted:
                 yield f"{times.write(times.at(changed[path]))}  {path}{self._remark(snapshot)}"
@@ -93,10 +107,10 @@ class Listing:
                 if len(marks) > MOST_LINES_A_FILE:
                     yield f"    and {len(marks) - MOST_LINES_A_FILE:,} more lines"
 
-    def _remark(self, snapshot: Snapshot | None) -> str:
-        if snapshot and snapshot.kind == snapshots.LINK:
+    def _remark(self, snapshot: Snapshot) -> str:
+        if snapshot.kind == snapshots.LINK:
             return f"  (a link to {changes.as_text(snapshot.data)})"
-        return "" if snapshot and snapshot.kind == snapshots.FILE else "  (not searched: over 8 MiB, or not Markdown)"
+        return "" if snapshot.kind == snapshots.FILE else "  (not searched: over 8 MiB, or not Markdown)"
 
     def _marks(self, snapshot: Snapshot) -> Iterator[str]:
         for number, raw in enumerate(changes.lines_of(snapshot), 1):

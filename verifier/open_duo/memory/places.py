@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 
+from ..files import and_above
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
 FILE, MARKDOWN, EVERYTHING = "file", "markdown", "everything"
 SHAPES = (FILE, MARKDOWN, EVERYTHING)
@@ -32,16 +34,25 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def and_above(path: str) -> Iterator[str]:
-    yield path
-    while (parent := os.path.dirname(path)) != path:
-        yield (path := parent)
+def resolved(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except RecursionError:  # a chain of links far longer than any system follows
+        return path
+
+
+def is_possible(path: str) -> bool:
+    """Could a file have this name? Text from an agent may be anything."""
+    try:
+        return "\0" not in path and len(os.fsencode(path)) < 4096
+    except UnicodeEncodeError:
+        return False
 
 
 def real_name(path: str) -> str:
     """The absolute path with links resolved in its folders, but not in its last part."""
     folder, name = os.path.split(os.path.abspath(path))
-    return os.path.join(os.path.realpath(folder), name)
+    return os.path.join(resolved(folder), name)
 
 
 class Place:
@@ -71,7 +82,7 @@ class Place:
 
     def beyond(self, link: str) -> list[Place]:
         """Where a link at, above or inside the place leads."""
-        target = os.path.realpath(self.path if is_within(self.path, link) else link)
+        target = resolved(self.path if is_within(self.path, link) else link)
         return [Place(target, self.holds if os.path.isdir(target) else FILE, kept=False)]
 
 
@@ -117,10 +128,10 @@ class Root:
     def places(self) -> list[Place]:
         return [Place(self.path, self.holds)]
 
-    def could_name(self, recorded: Place) -> Place | None:
-        """Our own Place for one that a store records, if this root could lead there. A store is not believed."""
-        return next((place for place in self.places() if place.key == recorded.key), None)
+    def could_name(self, recorded: list[Place]) -> list[Place]:
+        """Our own places for those that a store records and this root could lead to. A store is not believed."""
+        return [place for place in self.places() if place.key in {other.key for other in recorded}]
 
-    def imported_by(self, path: str, data: bytes) -> list[Place]:
+    def imported_by(self, path: str, data: bytes) -> Iterable[Place]:
         """Further places that the text of a memory file names."""
         return []

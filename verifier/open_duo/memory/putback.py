@@ -32,6 +32,8 @@ class Keeper:
         self.folder = files.new_numbered_folder(os.path.realpath(out_dir), "replaced")
 
     def put_back(self, wanted: snapshots.Snapshot) -> None:
+        if wanted.kind == snapshots.GONE and not os.path.lexists(wanted.path):
+            return  # it went with its folder
         name, aside, incoming = (
             os.path.basename(path)
             for path in (wanted.path, *(places.working_name(wanted.path, s) for s in (places.ASIDE, places.INCOMING)))
@@ -58,7 +60,7 @@ class Keeper:
     def _keep(self, folder: int, name: str, path: str) -> None:
         if not os.access(name, os.F_OK, dir_fd=folder, follow_symlinks=False):
             return
-        mirror = places.working_name(self.folder + path.removesuffix(places.ASIDE), ".kept")
+        mirror = places.working_name(self.folder + path.removesuffix(places.ASIDE).replace("/.", "/_."), ".kept")
         with _opened(os.path.dirname(mirror)) as destination:
             _move(folder, name, destination, os.path.basename(files.unused_name(mirror)))
             os.fsync(destination)

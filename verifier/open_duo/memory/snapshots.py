@@ -8,7 +8,7 @@ import re
 from hashlib import sha256
 
 from .. import chain, common
-from .places import Place
+from .places import Place, is_possible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 FILE, DIGEST, LINK, GONE = "file", "digest", "link", "gone"
 PLACES = "places"
+UNREAD = "unread"  # in place of the digest of a file that could not be read
 MAX_KEPT_BYTES = 8 * common.MIB  # in base64, that still fits a store line
 
 # "capture" sorts first, so the start of one of our own lines says which file it is about.
@@ -69,7 +70,7 @@ def _pack_path(key: str, path: str) -> dict[str, str]:
 
 def _path(key: str, fields: common.Json) -> str:
     path = os.fsdecode(chain.unpack(key, fields))
-    if "\0" in path or path != os.path.normpath("/" + path.lstrip("/")):
+    if not is_possible(path) or path != os.path.normpath("/" + path.lstrip("/")):
         raise ValueError("not a resolved path")
     return path
 

@@ -6,6 +6,7 @@ import os
 import stat
 from collections import deque
 from hashlib import sha256
+from itertools import islice
 
 from .. import cli, common, files
 from . import places, snapshots
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 MOST_IMPORT_HOPS = 4
+MOST_PLACES = 20_000
 MOST_NAMES_OUTSIDE = 20_000  # a link to / must not start a walk of the whole disk
 
 
@@ -55,7 +57,7 @@ class Survey:
                 self._visit(place, hops)
 
     def _visit(self, place: Place, hops: int) -> None:
-        for path in reversed(list(places.and_above(place.path))):
+        for path in reversed(list(files.and_above(place.path))):
             try:
                 mode = os.lstat(path).st_mode
             except OSError:
@@ -87,45 +89,48 @@ class Survey:
                 self.unread[place.path] = f"over {MOST_NAMES_OUTSIDE:,} names lie outside the places"
                 return
             for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and not places.is_leftover(entry.name):
+                if entry.is_dir(follow_symlinks=False):
                     folders += [entry.path] * place.enters(entry.path)
-                elif place.covers(entry.path, is_link := entry.is_symlink()):
+                    if not places.is_leftover(entry.name):
+                        continue
+                if place.covers(entry.path, is_link := entry.is_symlink()):
                     if is_link or entry.is_file() or places.is_leftover(entry.name):
                         self._note(place, entry.path, is_link, hops)
 
     def _note(self, place: Place, path: str, is_link: bool, hops: int) -> None:
         is_new = path not in self.found
         self.found[path] = is_link
-        if places.is_leftover(path):
-            return
-        if is_link:
-            self._queue.extend((beyond, hops) for beyond in place.beyond(path))
+        further = [(beyond, hops) for beyond in place.beyond(path)] if is_link else []
         # An import in a linked file may be relative to either of its names.
-        if is_new and hops < MOST_IMPORT_HOPS and self.root.kind != Root.kind and os.path.isfile(path):
-            text = self._read(os.path.realpath(path), with_bytes=True) if places.is_markdown(path) else None
-            self._queue.extend((other, hops + 1) for other in self.root.imported_by(path, text.data if text else b""))
+        if is_new and hops < MOST_IMPORT_HOPS and self.root.kind != Root.kind and places.is_markdown(path):
+            text = self._read(places.resolved(path), with_bytes=True).data if os.path.isfile(path) else b""
+            further += [(imported, hops + 1) for imported in islice(self.root.imported_by(path, text), MOST_PLACES)]
+        if further and len(self.places.all) + len(self._queue) + len(further) > MOST_PLACES:
+            self.unread[path] = f"its imports or links take the places past the limit of {MOST_PLACES:,}"
+        else:
+            self._queue.extend(further)
 
     def would_have_found(self, earlier: Snapshot) -> bool:
         """Does it mean anything that the survey did not find this path?"""
-        searched = not any(above in self.unread for above in places.and_above(earlier.path))
+        searched = not any(above in self.unread for above in files.and_above(earlier.path))
         return searched and self.places.concern(earlier.path, earlier.kind == snapshots.LINK)
 
-    def snapshot(self, path: str, with_bytes: bool = False) -> Snapshot | None:
-        """None if it cannot be read: then it is in `unread`. Outside the kept places, only a digest."""
+    def snapshot(self, path: str, with_bytes: bool = False) -> Snapshot:
+        """Outside the kept places, only a digest. What cannot be read is then in `unread`."""
         if path not in self.found:
             return Snapshot(path, snapshots.GONE)
         if self.found[path]:
             return Snapshot(path, snapshots.LINK, os.fsencode(os.readlink(path)))
         return self._read(path, with_bytes or self.places.keep(path))
 
-    def _read(self, path: str, with_bytes: bool) -> Snapshot | None:
+    def _read(self, path: str, with_bytes: bool) -> Snapshot:
         try:
             return read_file(path, with_bytes)
         except FileNotFoundError:
             return Snapshot(path, snapshots.GONE)
         except OSError as error:
             self.unread[path] = error.strerror or str(error)
-            return None
+            return Snapshot(path, snapshots.DIGEST, digest=snapshots.UNREAD)
 
 
 def read_file(path: str, with_bytes: bool) -> Snapshot:
