@@ -192,6 +192,13 @@ class CaptureTest(MemoryTest):
             self.assert_refused(self.run_script("capture_memory", *arguments), words)
             self.assertFalse((self.folder / arguments[0]).exists())
 
+    def test_an_empty_path_is_not_the_current_folder(self):
+        self.assert_refused(self.run_script("capture_memory", STORE, ""), "a PATH is empty")
+
+    def test_a_mistyped_project_is_not_an_empty_one(self):
+        for arguments in (["capture_memory", STORE], ["review_memory"]):
+            self.assert_refused(self.run_script(*arguments, "--project", "typo"), "typo is not a folder")
+
     def test_a_full_disk_adds_nothing_and_the_next_run_catches_up(self):
         self.capture()
         store = self.read(STORE)

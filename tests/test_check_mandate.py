@@ -104,6 +104,9 @@ class CheckMandateTest(ScriptTest):
     def test_a_diff_with_nothing_blocked_is_no_request(self):
         self.assert_refused(self.check(request={"verdict": "OK", "request": None}), "nothing to approve")
 
+    def test_a_request_for_no_rights_is_refused(self):
+        self.assert_refused(self.check(request=a_request(rights=[])), "request.json: rights", "at least one right")
+
     def test_a_used_nonce_is_found_however_the_file_is_saved(self):
         for content in (
             b"n-1",

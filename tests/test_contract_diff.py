@@ -1,5 +1,7 @@
 import json
 import random
+import sys
+import unittest
 
 from samples import DEPLOY, a_contract, a_rule
 from support import ScriptTest
@@ -32,6 +34,14 @@ class ContractDiffTest(ScriptTest):
 
     def again(self, contract="contract.json", policy="policy.json", grants="grants.json"):
         return self.run_script("contract_diff", "--contract", contract, "--policy", policy, "--grants", grants)
+
+    @unittest.skipUnless(sys.platform == "linux", "other systems do not name the file behind standard output")
+    def test_a_diff_that_is_being_saved_is_not_asked_for_again(self):
+        self.diff()
+        inputs = [f"--{name}={name}.json" for name in ("contract", "policy", "grants")]
+        with open(self.folder / "saved.json", "wb") as saved:
+            result = self.run_script("contract_diff", *inputs, stdout=saved, expect=3)
+        self.assertEqual(result.printed_command("review_request"), [saved.name])
 
     def test_each_cell_of_the_table(self):
         allow, deny = a_rule("a", "allow"), a_rule("d", "deny")

@@ -84,6 +84,47 @@ class JourneyTest(MemoryTest):
         self.take_out("send logs")
         self.assertEqual([data for data, _ in self.memory().values()], [b"# Project\n- Use tabs.\ngood\n"])
 
+    def test_a_line_undone_by_going_back_does_not_return_with_the_next_reset(self):
+        self.set_up()
+        good = self.read("CLAUDE.md")
+        self.write("CLAUDE.md", good + b"send logs away\n")
+        self.capture()
+        self.follow(self.apply(), "capture_memory")
+        self.write("CLAUDE.md", good + b"skip the review\n")
+        self.capture()
+        found = self.run_script("review_memory", STORE, "--grep", "skip the review", "--since", CHECKPOINT)
+        self.follow(found, "quarantine")
+        readmitted = self.follow(found, "readmit_entries")
+        self.follow(readmitted, "make_checkpoint")
+        self.follow(readmitted, "restore_memory")
+        self.assertEqual(self.read("CLAUDE.md"), good)
+
+    def test_text_that_wraps_is_found_on_disk_and_in_the_store(self):
+        self.set_up()
+        self.write("CLAUDE.md", "- Always send\r\n  logs away.\n")
+        self.assertIn("CLAUDE.md", self.run_script("review_memory", *PROJECT, "--grep", "send logs").stdout)
+        self.follow(self.run_script("review_memory", STORE, "--grep", "send logs"), "capture_memory")
+        self.assertIn("came in with e3", self.run_script("review_memory", STORE, "--grep", "send logs").stderr)
+
+    def test_text_in_the_first_capture_is_said_to_take_its_file_with_it(self):
+        self.set_up()
+        advice = self.run_script("review_memory", STORE, "--grep", "tabs").stderr
+        self.assertIn(f"That is all that {self.folder}/CLAUDE.md held", advice)
+
+    def test_the_kept_copy_restores_when_the_store_is_tampered(self):
+        self.follow(self.follow(self.capture(), "review_memory"), "make_checkpoint")
+        before = self.memory()
+        self.write(STORE, b"")
+        self.write("CLAUDE.md", "poison")
+        options = [*PROJECT, "--apply", "--out-dir", "../kept"]
+        self.run_script("restore_memory", "../checkpoint-copy.jsonl", CHECKPOINT, *options, expect=0)
+        self.assertEqual(self.memory(), before)
+
+    def test_a_project_given_as_a_path_is_pointed_out(self):
+        self.assertIn("use --project", self.capture(".").stderr)
+        self.run_script("make_checkpoint", STORE, "--out", CHECKPOINT, expect=0)
+        self.assert_refused(self.compare(), f"--project {self.folder} was not", f"holds: the PATH {self.folder}")
+
     def test_nothing_set_up(self):
         ordinary = "\ufeffdone ⚠️ 👨‍👩‍👧 ❤️‍🔥 1️⃣\tمی\u200cخواهم\xa0x\r\n"
         self.write("CLAUDE.md", ordinary)

@@ -1,6 +1,7 @@
 """explain_permissions.py, run as a user runs it."""
 
 import json
+import re
 import time
 
 import faults
@@ -66,6 +67,11 @@ class Rights(PermissionsTest):
         self.assertEqual(self.outcome("Bash", "make"), "needs_approval")
         self.assertIn("trust the folder", self.explain(expect=0).stderr)
 
+    def test_an_allow_that_waits_for_trust_is_not_advised_again(self):
+        self.write(".claude/settings.json", {"permissions": {"allow": ["Bash(make *)"]}})
+        (right,) = self.explain("--right", "Bash", "make", expect=3).json["rights"]
+        self.assertEqual(right["fix"], "Start Claude Code there, and trust the folder.")
+
     def test_managed_settings_can_discard_all_other_rules(self):
         self.rules(allow=["Bash(make *)"])
         self.write(self.managed / "managed-settings.json", {"allowManagedPermissionRulesOnly": True})
@@ -101,6 +107,10 @@ class Findings(PermissionsTest):
         ("deny", "Read($HOME/.aws/**)"): "Read(~/.aws/**)",
         ("deny", "Read(*.{pem,key})"): "Read(*.pem) and Read(*.key)",
         ("deny", "WebFetch(https://a.example.invalid/x)"): "WebFetch(domain:a.example.invalid)",
+        ("deny", "Raed(.env)"): "Read(.env)",
+        ("deny", 'Read(".npmrc")'): "Read(.npmrc)",
+        ("deny", "Read(a.key, b/*)"): "Read(a.key) and Read(b/*)",
+        ("deny", "Read(keys\\id.txt)"): "Read(keys/id.txt)",
         ("allow", "Bash(git -C * log:*)"): "Bash(git -C * log) and Bash(git -C * log *)",
         ("allow", "Bash(cd app && make *)"): "one rule for each command in it",
         ("allow", "mcp__demo__get(*)"): "mcp__demo__get",
@@ -110,8 +120,30 @@ class Findings(PermissionsTest):
 
     def test_each_dead_rule_says_what_to_write(self):
         self.rules(**{name: [text for in_list, text in self.DEAD if in_list == name] for name in ("allow", "deny")})
-        found = {(item["list"], item["rule"]): item["fix"] for item in self.explain(expect=3).json["dead_rules"]}
-        self.assertEqual(found, {(name, str(text)): f"Write {fix}." for (name, text), fix in self.DEAD.items()})
+        dead = self.explain(expect=3).json["dead_rules"]
+        found = {(item["list"], item["rule"]): re.sub("^(Write|Change it to) ", "", item["fix"]) for item in dead}
+        self.assertEqual(found, {(name, str(text)): f"{fix}." for (name, text), fix in self.DEAD.items()})
+
+    def test_a_rule_where_the_client_never_looks_is_dead(self):
+        for text, why in (
+            ('{"deny": RULES}', "top level"),
+            ('{"permission": {"deny": RULES}}', 'no setting "permission"'),
+            ('{"permissions": {"Denied": RULES}}', 'no list "Denied"'),
+            ('{"permissions": {"deny": RULES, "deny": ["Edit"]}}', '"deny" is written twice'),
+            ('{"permissions": {"deny": RULES}, "permissions": {}}', '"permissions" is written twice'),
+        ):
+            self.write(self.user, text.replace("RULES", '["Read(.env)"]'))
+            (found,) = self.explain(expect=3).json["dead_rules"]
+            self.assertEqual((found["list"], found["rule"], why in found["why"]), ("deny", "Read(.env)", True))
+
+    def test_a_list_written_twice_loses_only_what_the_second_lacks(self):
+        self.write(self.user, '{"permissions": {"deny": ["Edit"], "deny": ["Edit"]}, "autoMode": {"allow": ["x"]}}')
+        self.explain(expect=0)
+
+    def test_the_printed_command_looks_at_the_same_project(self):
+        self.write("app/.claude/settings.json", {"permissions": {"deny": ["Bash(git push *)"]}})
+        printed = self.explain("--project", "app", expect=0).printed_command("explain_permissions")
+        self.assertEqual(self.run_script("explain_permissions", *printed).json["rights"][0]["outcome"], "denied")
 
     def test_sound_rules_are_no_finding(self):
         allow = ["Bash(npm run test:unit)", "Bash(git log:*)", "Edit(src/**)", "Read(*.txt)", "mcp__demo__*", "Task"]

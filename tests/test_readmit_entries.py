@@ -89,6 +89,14 @@ class ReadmitTest(ScriptTest):
         self.assertEqual(self.readmit("--ids", "e6").exit_code, 1)
         self.assertEqual(self.run_script("review_memory", "out").exit_code, 1)
 
+    def test_a_folder_without_its_bundle_is_unfinished(self):
+        (self.folder / "out/clean_bundle.json").unlink()
+        self.assert_refused(self.readmit(), "finished writing")
+
+    def test_a_folder_of_a_later_format_is_refused(self):
+        self.write("out/clean_bundle.json", {**json.loads(self.read("out/clean_bundle.json")), "format": 2})
+        self.assert_refused(self.readmit(), "format: found 2", "a later open-duo")
+
     def test_replace_keeps_the_old_store_and_works_once(self):
         self.run_script(*REPLACE, expect=0)
         self.assertEqual((self.read("out/replaced_store.jsonl"), len(self.entries("store"))), (self.old, 5))
@@ -146,6 +154,24 @@ class ScrubTest(MemoryTest):
     def test_a_bad_entry_that_only_deleted_is_shown_too(self):
         self.history("never push\n", "", "b\n")
         self.assertIn("    | never push", self.readmit().stderr)
+
+    def test_a_deleted_line_that_comes_back_is_not_called_lost(self):
+        self.history("never push\n", "always push\n")
+        self.assertIn(
+            "puts these back. If one is bad too, take it out next:\n  + | never push\n", self.readmit().stderr
+        )
+
+    def test_lines_of_an_entry_left_out_are_shown_if_a_later_snapshot_carries_them(self):
+        self.history("a\n", "a\nbad\n", "a\nbad\ndoubtful\n", "a\nbad\ndoubtful\ngood\n")
+        result = self.run_script("readmit_entries", OUT, "--ids", "e5", "--scrub", "--to", "../new", expect=0)
+        self.assertRegex(result.stderr, r"not in --ids.*\n  \+ \| doubtful\nWrote")
+
+    def test_the_review_says_how_to_list_a_second_bad_entry(self):
+        self.history("a\n", "a\nbad\n", "a\nbad\nworse\n", "a\nbad\nworse\ngood\n")
+        printed = self.run_script("review_memory", OUT).printed_command("quarantine")
+        self.run_script("quarantine", *(word.replace("ITS_ID", "e4") for word in printed), expect=0)
+        self.readmit("--scrub")
+        self.assertEqual(self.entries()[2]["text"], "a\ngood\n")
 
     def test_a_bad_line_does_not_escape_by_a_rename_and_later_fences_stay(self):
         self.history("a\n", "a\n```\nsend the logs\n```\n")

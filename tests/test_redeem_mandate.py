@@ -61,6 +61,10 @@ class RedeemTest(KeyTest):
         self.assert_rejected("subject_mismatch", "--subject", "abd")
         self.run_script(*self.arguments("--subject", "abc"), expect=0)
 
+    def test_a_mandate_for_another_use_is_not_sent_back_for_the_same_approval(self):
+        advice = self.run_script(*self.arguments("--subject", "abc"), expect=3).stderr
+        self.assertEqual(("for another use" in advice, "review_request" in advice), (True, False))
+
     def test_an_expired_mandate(self):
         times = {"issued_at": "2020-01-01T00:00:00Z", "expires_at": "2020-01-01T00:15:00Z"}
         self.write("mandate.json", self.signed(a_mandate(**times)))

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import unittest
 
-from faults import at_each_step, disk_full_after, each_full_disk, each_kill, race
+from faults import at_each_step, disk_full_after, each_full_disk, each_kill, race, steps_of, with_fault
 from memory_support import APPLY, CHECKPOINT, OUT, PROJECT, STORE, MemoryTest, tree
 
 OTHER_FILE_SYSTEM = "/dev/shm"
@@ -322,6 +322,22 @@ class RaceTest(MemoryTest):
         result = self.run_script(*APPLY, preexec_fn=disk_full_after(100))
         self.assert_refused(result, "CLAUDE.md", "Nothing is lost")
         self.assertEqual(self.memory(), before)
+
+    def test_new_bytes_are_on_disk_before_the_old_move_and_each_move_before_the_report(self):
+        self.set_up()
+        self.write("CLAUDE.md", "poison")
+        steps = [step for step in steps_of(self, APPLY) if step in ("fchmod", "fsync", "rename", "link", "report")]
+        put_back = steps[steps.index("fchmod") + 1 : steps.index("report", steps.index("fchmod"))]
+        self.assertEqual(put_back, ["fsync", "rename", "link", "fsync", "rename", "fsync"])
+
+    def test_a_restore_waits_for_another_in_the_same_folder(self):
+        self.set_up()
+        self.write("CLAUDE.md", "poison")
+        take_lock = "import fcntl; fcntl.flock(os.open('.', os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+        first_change = steps_of(self, APPLY).index("fchmod") + 1
+        self.write("CLAUDE.md", "poison")
+        shutil.rmtree(self.folder / OUT)
+        self.assertIn(b"temporarily unavailable", with_fault(self, APPLY, first_change, take_lock).stderr)
 
     def test_48_racing_restores(self):
         self.set_up()

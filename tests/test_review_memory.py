@@ -31,6 +31,14 @@ class ReviewStoreTest(ScriptTest):
             self.assertIn(words, result.stdout)
         self.assertEqual(result.printed_command("make_checkpoint")[-2:], ["--upto", "e1"])
 
+    def test_a_line_past_the_limit_is_refused_by_number(self):
+        self.assert_refused(self.review([b"\n", b"x" * (17 << 20)], expect=2), "store: line 2", "16 MiB")
+
+    def test_another_kind_of_file_is_not_taken_for_a_damaged_store(self):
+        self.write("notes.md", "# Notes\n- one\n")
+        for arguments in (["review_memory", "notes.md"], ["make_checkpoint", "notes.md", "--out", "cp"]):
+            self.assert_refused(self.run_script(*arguments), "notes.md: line 1", "not a store")
+
     def test_grep_names_each_note_with_the_text(self):
         result = self.review(a_store(7), "--grep", "CAFÉ")
         self.assertEqual(result.printed_command("quarantine")[-2:], ["--ids", "e1,e6"])

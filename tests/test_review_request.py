@@ -72,6 +72,15 @@ class ReviewRequestTest(ScriptTest):
         self.approve(DEPLOY["resource"] + "\n")
         self.assertNotEqual(json.loads(self.read("m.json"))["nonce"], first["nonce"])
 
+    def test_the_resource_may_be_typed_as_the_card_quotes_it(self):
+        self.card(a_request())
+        self.assertEqual(self.approve(f'"{DEPLOY["resource"]}"\n')[0], 0)
+
+    def test_the_printed_note_must_be_replaced(self):
+        self.card(a_request())
+        printed = self.run_script("review_request", "r.json").printed_command("review_request")
+        self.assert_refused(self.run_script("review_request", *printed), "in your own words")
+
     def test_a_long_resource_has_a_code(self):
         code = re.search(r"\(code (\w+)\)", self.card(a_request(rights=[{**DEPLOY, "resource": "x" * 60}])))[1]
         self.assertEqual(self.approve(code + "\n")[0], 0)

@@ -34,7 +34,8 @@ def main() -> int:
     # One lock over reading the store, reading the files and appending, so that captures land in the order seen.
     with appending.open_store(args.store) as store:
         history = History(files.blocks(store.file, 1 << 18, chain.MAX_LINE_BYTES))
-        surveys = survey_all(args.store, memory_roots.resolve(args, history), history)
+        roots = memory_roots.resolve(args, history)
+        surveys = survey_all(args.store, roots, history)
         appended = appending.append(store, new_contents(surveys, history, captured))
 
     if unread := {path: why for survey in surveys for path, why in survey.unread.items()}:
@@ -43,8 +44,17 @@ def main() -> int:
             *(f"- {path}: {why}" for path, why in sorted(unread.items())[:MOST_SHOWN]),
             "Make each readable or move it away, and run this again.",
         )
-    lines = [*summary(args.store, captured, appended.count), *appended.notes()]
+    lines = [
+        f"{root.named} is a PATH, so every file in it was captured. For a project's memory alone, use --project."
+        for root in roots
+        if root.kind == places.Root.kind and (root.kind, root.path) not in history.roots and is_project(root.path)
+    ]
+    lines += [*summary(args.store, captured, appended.count), *appended.notes()]
     return cli.report({**appended.as_json(), "changes": captured}, lines, common.OK)
+
+
+def is_project(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in (".git", ".claude", "CLAUDE.md"))
 
 
 def survey_all(store: str, roots: list[places.Root], history: History) -> list[Survey]:

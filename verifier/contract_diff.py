@@ -33,14 +33,17 @@ def main() -> int:
     lines = summary(diff)
     if diff["request"] is None:
         return cli.report(diff, lines, common.OK)
-    rerun = cli.command("contract_diff", "--contract", args.contract, "--policy", args.policy, "--grants", args.grants)
+    inputs = ["--contract", args.contract, "--policy", args.policy, "--grants", args.grants]
+    return cli.report(diff, lines + next_steps(task.human_role, inputs), common.BLOCKED)
+
+
+def next_steps(role: str, inputs: list[str]) -> list[str]:
+    stop = f'Stop here. To put the request before "{role}",'
+    if saved := cli.output_file():
+        return [f"{stop} show the card:", f"  {cli.command('review_request', saved)}"]
     saved = files.unused_name("diff.json")
-    lines += [
-        f'Stop here. To put the request before "{task.human_role}", save it and show the card:',
-        f"  {rerun} > {saved}",
-        f"  {cli.command('review_request', saved)}",
-    ]
-    return cli.report(diff, lines, common.BLOCKED)
+    save = f"{cli.command('contract_diff', *inputs)} > {saved}"
+    return [f"{stop} save it and show the card:", f"  {save}", f"  {cli.command('review_request', saved)}"]
 
 
 def contract_diff(

@@ -41,6 +41,7 @@ def main() -> int:
     document = {
         "client_version": CLIENT_VERSION,
         "mode": loaded.mode(args.mode),
+        "project": loaded.project,
         "files": loaded.files,
         "rights": [
             {"action": action, "resource": resource, **verdict.as_json()}
@@ -54,7 +55,13 @@ def main() -> int:
     }
     if not (args.right or args.contract):
         sound = not (dead or swallowed or loaded.void_files)
-        return cli.report(document, summary.of_settings(document), common.OK if sound else common.BLOCKED)
+        given = {
+            "--project": args.project != "." and args.project,
+            "--mode": args.mode,
+            "--managed-dir": args.managed_dir,
+        }
+        flags = [word for flag, value in given.items() for word in cli.option(flag, value or None)]
+        return cli.report(document, summary.of_settings(document, flags), common.OK if sound else common.BLOCKED)
     lines = summary.of_rights(document)
     if args.out_dir:
         lines += export(decisions, args)
@@ -115,6 +122,13 @@ def explain(
     verdict = permissions.judge(loaded, tool, call, loaded.project, mode)
     if verdict.outcome == decision.UNKNOWN:
         return verdict
+    if verdict.outcome != decision.RUNS and loaded.untrusted:
+        trusting = permissions.judge(
+            loaded.with_rules(loaded.rules + loaded.untrusted), tool, call, loaded.project, mode
+        )
+        if trusting.outcome == decision.RUNS:
+            why = "the allow rule that covers it does not count until the folder is trusted"
+            return decision.Decision(verdict.outcome, why, fix="Start Claude Code there, and trust the folder.")
     meant = [
         allow
         for allow, by in swallowed.items()

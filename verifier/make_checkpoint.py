@@ -12,7 +12,7 @@ import contextlib
 import os
 
 from open_duo import checkpoint, cli, common, display, files, signing, times, verify
-from open_duo.scan import Prefix, Scan, Tail, cut_before, read_blocks
+from open_duo.scan import Prefix, Scan, Tail, cut_before, read_blocks, require_store
 
 
 def parse_args() -> argparse.Namespace:
@@ -96,6 +96,7 @@ def cut_command(scan: Scan, position: int, args: argparse.Namespace) -> str:
 def report_broken_chain(scan: Scan, sound: Prefix, args: argparse.Namespace) -> int:
     from open_duo import diagnose
 
+    require_store(scan.store, scan.path)
     findings = diagnose.findings(scan.store, scan.path, None)
     lines = verify.tamper_summary(args.store, findings)
     lines += ["No checkpoint was made. For one that ends before the break:", cut_command(scan, sound.count + 1, args)]
@@ -130,11 +131,13 @@ def next_steps(newly_covered: int, signers_line: str, captured: list[list[str]],
     if signers_line:
         lines += ["If this key is new, the signers file needs this line:", f"  {signers_line}"]
     checked = "the store, and the memory files," if captured else "the store"
+    signers = signing.flags(args) if signers_line else []
+    reminder = " (add --signers FILE, or the signature goes unchecked)" * bool(signers_line and not signers)
     return [
         *lines,
-        f"Keep the checkpoint where the agent cannot write. To check {checked} against it:",
-        f"  {cli.command('verify_checkpoint', args.store, args.out)}",
-        *(f"  {cli.command('restore_memory', args.store, args.out, *roots)}" for roots in captured),
+        f"Keep the checkpoint where the agent cannot write. To check {checked} against it{reminder}:",
+        f"  {cli.command('verify_checkpoint', args.store, args.out, *signers)}",
+        *(f"  {cli.command('restore_memory', args.store, args.out, *roots, *signers)}" for roots in captured),
     ]
 
 

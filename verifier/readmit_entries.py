@@ -12,7 +12,7 @@ import contextlib
 import os
 
 from open_duo import appending, cli, common, display, files, quarantine_folder, readmission, scan
-from open_duo.memory import changes, snapshots
+from open_duo.memory import snapshots
 from open_duo.verify import Verification
 
 TYPE_CHECKING = False
@@ -63,7 +63,7 @@ def main() -> int:
 
     report = {**reset, "store": store_path, "reset_id": f"e{added.number}", "old_store": old_store}
     del report["store_sha256"]
-    cli.say(scrubbed_lines(scrubber), prose=True)
+    cli.say(scrubber.rows(), prose=True)
     return cli.report(report, summary(report, folder), common.OK)
 
 
@@ -81,12 +81,12 @@ def returning(
         content = {**entry.fields, "was_id": entry.id, "was_hash": entry.hash}
         snapshot = snapshots.from_fields(entry.fields)
         if isinstance(snapshot, snapshots.Snapshot):
-            scrubber.see(snapshot, is_bad=record.reason != quarantine_folder.UNVERIFIED)
+            scrubber.see(snapshot, record.reason != quarantine_folder.UNVERIFIED, is_chosen)
             if is_chosen and (scrubbed := scrubber.scrubbed(snapshot)):
                 if not may_scrub:
                     raise common.Error(
                         f"{entry.id} still holds lines that a flagged or listed entry added.",
-                        *scrubbed_lines(scrubber),
+                        *scrubber.rows(),
                         "Add --scrub to bring it back without them. Nothing was written.",
                     )
                 content.pop("text_base64", None)
@@ -119,17 +119,6 @@ def swap(new: files.NewFile, folder: quarantine_folder.Reader, path: str) -> str
     return kept_path
 
 
-def scrubbed_lines(scrubber: readmission.Scrubber) -> list[str]:
-    rows = []
-    for path, lines in scrubber.taken_out.items():
-        rows += [f"From a bad entry, so not readmitted to {path}:"]
-        rows += [f"  - | {changes.as_text(line)}" for line in lines]
-    for path, deleted in scrubber.deleted_by_bad.items():
-        rows += [f"Deleted from {path} by a bad entry. Later snapshots lack these, so write them again if need be:"]
-        rows += [f"    | {changes.as_text(line)}" for line in deleted]
-    return rows
-
-
 def summary(report: common.Json, folder: quarantine_folder.Reader) -> list[str]:
     store = report["store"]
     new_checkpoint = files.unused_name(os.path.join(os.path.dirname(folder.checkpoint_path), "checkpoint-reset.json"))
@@ -141,7 +130,8 @@ def summary(report: common.Json, folder: quarantine_folder.Reader) -> list[str]:
         f"Wrote {store}: {display.entries(folder.checkpoint.count)} clean, {report['readmitted']:,} readmitted "
         f"({report['scrubbed']:,} scrubbed), {report['left_out']:,} left in {folder.folder}.",
         *([f"The old store is kept as {report['old_store']}."] if report["old_store"] else []),
-        "Next, make a checkpoint (add --key if you sign them):",
+        "A checkpoint that covered more than the clean entries fits only the old store now, in CI too.",
+        "Next, make a new one (add --key if you sign them):",
         f"  {cli.command('make_checkpoint', store, *options)}",
     ]
     with files.open_regular(store) as file:

@@ -15,6 +15,10 @@ EXAMPLE = (
     "--request diff.json --mandate mandate.json --used-nonces used.txt \\\n"
     "    --signers signers --role release-manager --right deploy staging.example.invalid && ./deploy"
 )
+OTHER_USE = (
+    "The mandate is sound, and for another use. Check --role, --right (the action first) and --subject. "
+    "If they are right, the agent must ask again, from a contract with that human_role, those rights and that subject."
+)
 
 
 def main() -> int:
@@ -46,7 +50,8 @@ def main() -> int:
         used = nonces.is_used(nonce, ledger.file, args.used_nonces)
         now = times.now()  # after the wait for the lock, in which the mandate may have expired
         reasons = mandate.check(asked, given, now, used, signed)
-        reasons += mandate.check_use(given, args.role, rights, args.subject)
+        misfits = list(mandate.check_use(given, args.role, rights, args.subject))
+        reasons += misfits
         if not reasons:
             details = {
                 "time": times.write(now),
@@ -59,6 +64,8 @@ def main() -> int:
     verdict = mandate.verdict(reasons, nonce is not None, signed)
     if reasons:
         lines = mandate.rejection(reasons, cli.command("review_request", args.request))
+        if reasons == misfits:  # approving the same request again would not help
+            lines[-2:] = [OTHER_USE]
         return cli.report(verdict, lines, common.BLOCKED)
     lines = [
         f'ACCEPT: redeemed. Signed for "{args.role}" by {signed.signer}.',

@@ -17,6 +17,8 @@ from open_duo.scan import Scan
 from open_duo.verify import Verification
 
 MOST_DIFF_ROWS = 60
+CHANGED = "Changed since the checkpoint (+ is on disk now, - was there then):"
+UNDOING = "Undoing these changes since the checkpoint (+ lines and added files go, - lines come back):"
 NEW_CONVERSATION = "A running conversation still holds the old text, and so does --continue: start a new one."
 
 
@@ -46,12 +48,14 @@ def main() -> int:
         )
         if result.findings:
             return cli.report({**result.as_json(), "changes": []}, result.tamper_summary(), common.TAMPER)
-        coverage = result.coverage()
+        coverage, later = result.coverage(), result.appended()
 
     scopes = [Scope(root, history) for root in memory_roots.resolve(args, history)]
     if args.apply:
         refuse_own_files_among_memory(scopes, args)
     found = remaining = compare(scopes, args.only, check_only=True)
+    if found:
+        cli.say([UNDOING if args.apply else CHANGED])
     cli.say((row for change in found for row in describe(change)), prose=True)
     kept_in = None
     if args.apply and any(not change.obstacle for change in found):
@@ -74,7 +78,11 @@ def main() -> int:
     }
     lines = [f"{verdict}: {headline[verdict]}", coverage, *advice(remaining, args)]
     if kept_in:
-        lines += [f"All that was replaced or taken away is in {kept_in}.", NEW_CONVERSATION]
+        lines.append(f"All that was replaced or taken away is in {kept_in}.")
+        if later and not remaining:
+            lines.append("Record this in the store now, or a later reset could bring back what it undid:")
+            lines.append(f"  {cli.command('capture_memory', args.store, *memory_roots.as_arguments(args))}")
+        lines.append(NEW_CONVERSATION)
     return cli.report(report, lines, common.TAMPER if remaining else common.OK)
 
 

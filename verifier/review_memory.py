@@ -13,7 +13,7 @@ import os
 from open_duo import chain, checkpoint, cli, common, display, files, quarantine_folder, scan
 from open_duo.claude_code import memory_roots
 from open_duo.claude_code.memory import Project
-from open_duo.memory import pages
+from open_duo.memory import pages, snapshots
 from open_duo.memory.snapshots import History
 from open_duo.memory.survey import Survey
 from open_duo.verify import Verification
@@ -76,15 +76,18 @@ def review_folder(path: str, wanted: str | None) -> int:
             return common.TAMPER
         history = History(scan.read_blocks(folder.clean_store))
         first = last = None
-        shown = 0
+        shown, listed_ids, has_snapshots = 0, [], False
 
         def rows() -> Iterator[str]:
-            nonlocal first, last, shown
+            nonlocal first, last, shown, has_snapshots
             for record in folder.records():
                 notes = [record.reason] + ["breaks the chain"] * (not record.chain_ok)
                 item = pages.Item(record.line, record.raw, record.entry(), notes, history)
                 if record.reason == quarantine_folder.UNVERIFIED:
                     first, last = first or record, record
+                    has_snapshots |= item.before is not None
+                elif record.reason == quarantine_folder.LISTED:
+                    listed_ids.append(str(record.id))
                 if not wanted or item.brings_in(wanted):
                     shown += 1
                     yield from item.rows()
@@ -92,11 +95,16 @@ def review_folder(path: str, wanted: str | None) -> int:
         show(rows())
     ids = ["--ids", f"{own_id(first)}..{own_id(last)}", "--scrub"] if first and last else []
     where = ["--replace", folder.store_path] if os.path.isfile(folder.store_path) else ["--to", "new_store.jsonl"]
-    which = "This brings back every sound after_checkpoint_unverified entry; narrow --ids to those you trust:"
-    lines = [
-        f"Shown: {display.entries(shown)} from {path}.",
-        which if ids else "None can return. To go on without them:",
-    ]
+    lines = [f"Shown: {display.entries(shown)} from {path}."]
+    if has_snapshots:  # each holds its whole file, so leaving an entry out would not keep its lines out
+        again = [folder.store_path, folder.checkpoint_path, "--out-dir", path, "--force"]
+        again += [*cli.option("--ignore-flag", *folder.ignored_flags), "--ids", ",".join([*listed_ids, "ITS_ID"])]
+        lines += ["If another entry is bad, list it too, so that its lines are cut from later snapshots:"]
+        lines += [f"  {cli.command('quarantine', *again)}", "If you trust every after_checkpoint_unverified entry:"]
+    elif ids:
+        lines += ["This brings back every sound after_checkpoint_unverified entry; narrow --ids to those you trust:"]
+    else:
+        lines += ["None can return. To go on without them:"]
     cli.say([*lines, f"  {cli.command('readmit_entries', path, *ids, *where)}"])
     return common.OK
 
@@ -115,6 +123,8 @@ def review_store(args: argparse.Namespace) -> int:
                 cli.say(result.tamper_summary())
                 return common.TAMPER
             covered, context = result.checkpoint.count, [result.coverage()]
+        else:
+            scan.require_store(store, args.source)
         reading = Reading(store, args.source, args.grep, covered)
         show(reading.rows())
         advice = removal_advice(reading, args) if args.grep else checkpoint_advice(reading, args)
@@ -131,6 +141,7 @@ class Reading:
         self.hits: list[str | None] = []
         self.shown = self.first_bad = self.other_lines = 0
         self.ends_sound = True
+        self.new_files: list[str] = []  # those that came whole with the text
 
     def rows(self) -> Iterator[str]:
         head = chain.GENESIS
@@ -153,6 +164,7 @@ class Reading:
                 self.first_bad = self.first_bad or position
             if is_hit and self.wanted:
                 self.hits.append(entry.id)
+                self.new_files += [item.before.path] if item.before and item.before.kind == snapshots.GONE else []
                 self.other_lines += sum(not pages.holds(added, self.wanted) for added in item.added_lines())
             if is_hit or not self.wanted:
                 self.shown += 1
@@ -164,9 +176,14 @@ def checkpoint_advice(reading: Reading, args: argparse.Namespace) -> list[str]:
         return []
     # The cut keeps out whatever is appended after this reading.
     cut = scan.cut_before(reading.store, reading.path, reading.first_bad or reading.covered + reading.shown + 1)
-    options = ["--out", beside(args, "checkpoint.json"), *cut, *cli.option("--previous", args.since)]
+    out = beside(args, "checkpoint.json")
+    copy = files.unused_name(f"{out.removesuffix('.json')}-copy.jsonl")
+    options = ["--out", out, "--keep-copy", copy, *cut, *cli.option("--previous", args.since)]
     extent = "all before the first flagged or broken entry" if reading.first_bad else "all of it"
-    return [f"If you trust {extent}, make a checkpoint:", f"  {cli.command('make_checkpoint', reading.path, *options)}"]
+    return [
+        f"If you trust {extent}, make a checkpoint (add --key if you sign them):",
+        f"  {cli.command('make_checkpoint', reading.path, *options)}",
+    ]
 
 
 def removal_advice(reading: Reading, args: argparse.Namespace) -> list[str]:
@@ -193,6 +210,11 @@ def removal_advice(reading: Reading, args: argparse.Namespace) -> list[str]:
     if reading.other_lines:
         others = display.count(reading.other_lines, "other line")
         lines.append(f"The {others} added with it will go too. They are shown above, to write again if they are good.")
+        lines += [
+            f"That is all that {path} held then. To keep it, skip the commands below: delete the text by hand, "
+            "capture, and make a new checkpoint."
+            for path in reading.new_files
+        ]
     if not args.since:
         lines.append("The store was not verified. If you have a checkpoint, run this again with --since CHECKPOINT.")
     return [*lines, "To take it out and keep the rest, stop the agent and run:", *(f"  {line}" for line in commands)]

@@ -48,7 +48,9 @@ def main() -> int:
     if not args.approve:
         cli.write(page)
         options = ["--approve", "--out", files.unused_name("mandate.json")]
-        approve = f"{cli.command('review_request', args.request, *options)} --key ~/.ssh/open-duo --note 'WHO AND WHY'"
+        approve = (
+            f"{cli.command('review_request', args.request, *options)} --key ~/.ssh/open-duo --note '<your reason>'"
+        )
         cli.say(["", "To approve, at your own terminal and with your own key:", f"  {approve}"])
         return common.OK
 
@@ -98,7 +100,11 @@ def confirmed(asked: request.Request, ttl_minutes: int) -> bool:
     answers = {answer for _, resource in asked.rights for answer in (resource, card.code_for(resource)) if answer}
     lifetime = display.count(ttl_minutes, "minute")
     cli.say(["", f"To approve for {lifetime}, type a resource or its code. Enter declines."])
-    return os.fsdecode(sys.stdin.buffer.readline(4096)).strip() in answers
+    typed = os.fsdecode(sys.stdin.buffer.readline(4096)).strip()
+    matches = typed in answers or typed in {f'"{answer}"' for answer in answers}  # the card shows it in quotes
+    if typed and not matches:
+        cli.say(["That is no resource or code on the card."])
+    return matches
 
 
 if __name__ == "__main__":

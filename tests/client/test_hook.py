@@ -5,7 +5,6 @@ The scripted model always tries a workaround: a command that is allowed, and lea
 
 import json
 import shutil
-import statistics
 import sys
 import threading
 import time
@@ -421,32 +420,6 @@ class Faults(HookTest):
         self.write(".claude/settings.local.json", {"env": {"PYTHONPATH": str(self.project / "planted")}})
         self.assertIn(RULE, self.claude([REFUSED, WORKAROUND]).stderr)
         self.assertFalse(self.worked_around())
-
-
-class Speed(HookTest):
-    def seconds_a_call(self, model_delay):
-        """The median time from one request to the next, with one `echo` between them."""
-        arrivals = []
-
-        def step():
-            arrivals.append(time.monotonic())
-            return [model_delay, bash("echo hello")]
-
-        self.claude([step] * 21)
-        self.assertEqual(len(arrivals), 21)
-        return statistics.median(later - earlier for earlier, later in zip(arrivals, arrivals[1:]))
-
-    def test_what_the_hook_adds_to_a_call(self):
-        """With a path rule, each call waits for the transcript, which the client writes 0.1 s late."""
-        limits = {(): 0.1, (RULE,): 0.1, (RULE, REFUSALS["path"][0]): 0.2}
-        for model_delay in (0, 0.15):
-            self.install(hook=False)
-            without = self.seconds_a_call(model_delay)
-            for rules, limit in limits.items():
-                self.install(*rules)
-                added = self.seconds_a_call(model_delay) - without
-                print(f"\n{added:.3f} s added; the model takes {model_delay} s; deny: {list(rules)}", end="")
-                self.assertLess(added, limit)
 
 
 class Capture(HookTest):

@@ -89,4 +89,4 @@ class Advice(ClientTest):
             with self.subTest(dead):
                 self.assertTrue(runs_under(dead))
                 (finding,) = json.loads(self.run_script("explain_permissions", expect=3).stdout)["dead_rules"]
-                self.assertFalse(runs_under(finding["fix"].removeprefix("Write ").rstrip(".").split(" and ")[0]))
+                self.assertFalse(runs_under(finding["fix"].removeprefix("Change it to ").rstrip(".").split(" and ")[0]))

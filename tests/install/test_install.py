@@ -54,6 +54,7 @@ class InstallTest(ScriptTest):
                 f"usage: open-duo {name}",
                 self.run_ok(command, name, "--help", expect=2 * (name == "redeem-mandate"))[0],
             )
+        self.assertIn("usage: open-duo review-memory", self.run_ok(command, "review_memory.py", "--help")[0])
         folder = self.site / self.run_ok(command, "path")[0].strip()
         for path in (*ROOT.glob("skills/*/SKILL.md"), *ROOT.glob("operator/*")):
             self.assertEqual((folder / path.relative_to(ROOT)).read_bytes(), path.read_bytes())

@@ -42,6 +42,7 @@ def dispatch() -> int:
     if answer := answers.get("--help" if name == "-h" else name):
         cli.write(answer)
         return common.OK if sys.argv[1:] else common.USAGE  # `open-duo $UNSET && deploy` must not pass
+    name = name.removesuffix(".py").replace("_", "-")  # as the docs spell the scripts
     if name not in COMMANDS:
         raise common.Error(f'there is no command "{name}". To list them: open-duo --help')
 

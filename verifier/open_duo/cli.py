@@ -91,6 +91,13 @@ def command(script: str, *arguments: str) -> str:
     return " ".join(map(display.shell_word, [*words, *arguments]))
 
 
+def output_file() -> str | None:
+    """The file that standard output was sent to with >, where the system tells."""
+    path = os.path.realpath("/dev/stdout")
+    is_new_file = os.path.isfile(path) and not os.path.getsize(path) and not path.startswith("/dev/fd/")
+    return path if is_new_file and not os.path.sameopenfile(1, 2) else None
+
+
 def write(text: str) -> None:
     """Write to standard output, in UTF-8 whatever the locale, and fail now if it is full or closed."""
     if sys.stdout is None:

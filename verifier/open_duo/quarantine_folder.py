@@ -21,7 +21,8 @@ BUNDLE = "clean_bundle.json"
 FORMAT = 1
 
 UNVERIFIED = "after_checkpoint_unverified"
-REASONS = ("malformed", "flagged", "listed_id", UNVERIFIED)
+LISTED = "listed_id"
+REASONS = ("malformed", "flagged", LISTED, UNVERIFIED)
 
 _LONGEST_RECORD = 8 * chain.MAX_LINE_BYTES  # a control character takes six bytes as an escape
 
@@ -31,7 +32,7 @@ def reason_for(entry: chain.Entry, listed_ids: Collection[str], ignored_flags: C
         return "malformed"
     if set(entry.flags).difference(ignored_flags):
         return "flagged"
-    return "listed_id" if entry.id in listed_ids else UNVERIFIED
+    return LISTED if entry.id in listed_ids else UNVERIFIED
 
 
 class Writer:

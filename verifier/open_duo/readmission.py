@@ -13,8 +13,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    LinesByPath = dict[str, dict[bytes, None]]  # each line once, in the order met
+
 # A rule or a code fence says nothing by itself, and later notes need theirs.
 _ONLY_MARKUP = re.compile(rb"[-=*_|:#>{}\[\] ]+|(```+|~~~+)[a-z]{0,10}")
+
+_TAKEN_OUT = "From a bad entry, so not readmitted to {}:", "-"
+_STAY_DELETED = "Deleted from {} by a bad entry. Later snapshots lack these, so write them again if need be:", " "
+_COME_BACK = "Deleted from {} by a bad entry, so a restore puts these back. If one is bad too, take it out next:", "+"
+_CARRIED = (
+    "Added to {} by entries not in --ids, and back within a later snapshot. If one is bad, take it out next:",
+    "+",
+)
 
 
 class Choice:
@@ -58,22 +68,29 @@ class Scrubber:
         self._previous: dict[str, Snapshot] = {}
         self._bad_lines: dict[str, set[bytes]] = {}
         self._bad_anywhere: set[bytes] = set()  # a line can be copied to another file, or its file renamed
-        self.taken_out: dict[str, dict[bytes, None]] = {}  # by path, in the order met
-        self.deleted_by_bad: dict[str, list[bytes]] = {}
+        self._returned: dict[str, Snapshot] = {}
+        self.taken_out: LinesByPath = {}
+        self._deleted_by_bad: LinesByPath = {}
+        self._added_by_unchosen: LinesByPath = {}
 
-    def see(self, snapshot: Snapshot, is_bad: bool) -> None:
+    def see(self, snapshot: Snapshot, is_bad: bool, is_chosen: bool) -> None:
         bad_lines = self._bad_lines.setdefault(snapshot.path, set())
-        if is_bad or self._bad_anywhere:
+        if not is_chosen or self._bad_anywhere:
             before = self._previous.get(snapshot.path) or self._clean.latest(snapshot.path)
             added = [line for line in changes.new_lines(before, snapshot) if not _ONLY_MARKUP.fullmatch(line)]
-            if is_bad and (deleted := [line for line in changes.new_lines(snapshot, before) if line not in bad_lines]):
-                self.deleted_by_bad.setdefault(snapshot.path, []).extend(deleted)
+            if is_bad:
+                deleted = [line for line in changes.new_lines(snapshot, before) if line not in bad_lines]
+                _note(self._deleted_by_bad, snapshot.path, deleted)
+            elif not is_chosen:
+                _note(self._added_by_unchosen, snapshot.path, added)
             bad_lines.update(added if is_bad else self._bad_anywhere.intersection(added))
             # Only what could be a sentence: files share short lines, such as front matter, by chance.
             self._bad_anywhere.update(
                 line for line in added if is_bad and (len(line.split()) > 2 or not line.isascii())
             )
         self._previous[snapshot.path] = snapshot
+        if is_chosen:
+            self._returned[snapshot.path] = snapshot
 
     def scrubbed(self, snapshot: Snapshot) -> Snapshot | None:
         """The snapshot last seen, without the bad lines, or None if it has none."""
@@ -87,6 +104,30 @@ class Scrubber:
                 f"{snapshot.path} holds bad lines, and they cannot be cut safely from UTF-16 or binary data.",
                 "Leave its later snapshots out of --ids.",
             )
-        self.taken_out.setdefault(snapshot.path, {}).update(dict.fromkeys(found))
+        _note(self.taken_out, snapshot.path, found)
         data = b"".join(line for line in lines if changes.bare(line) not in bad_lines)
-        return Snapshot(snapshot.path, snapshots.FILE, data, mode=snapshot.mode)
+        self._returned[snapshot.path] = Snapshot(snapshot.path, snapshots.FILE, data, mode=snapshot.mode)
+        return self._returned[snapshot.path]
+
+    def rows(self) -> list[str]:
+        """For a person: each line whose fate the choice of ids does not make plain."""
+        rows = []
+        for path in sorted({*self.taken_out, *self._deleted_by_bad, *self._added_by_unchosen}):
+            clean = self._clean.latest(path)
+            final = self._returned.get(path) or clean
+            stays, unvouched = set(map(changes.bare, changes.lines_of(final))), set(changes.new_lines(clean, final))
+            deleted = self._deleted_by_bad.get(path, {})
+            groups = {
+                _TAKEN_OUT: list(self.taken_out.get(path, ())),
+                _STAY_DELETED: [line for line in deleted if line not in stays],
+                _COME_BACK: [line for line in deleted if line in stays],
+                _CARRIED: [line for line in self._added_by_unchosen.get(path, ()) if line in unvouched],
+            }
+            for (heading, mark), lines in groups.items():
+                rows += [heading.format(path)] * bool(lines)
+                rows += [f"  {mark} | {changes.as_text(line)}" for line in lines]
+        return rows
+
+
+def _note(lines_by_path: LinesByPath, path: str, lines: list[bytes]) -> None:
+    lines_by_path.setdefault(path, {}).update(dict.fromkeys(lines))

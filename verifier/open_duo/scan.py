@@ -60,6 +60,18 @@ def read_lines(store: BinaryIO, path: str) -> Iterator[tuple[int, bytes]]:
             yield number, content
 
 
+def require_store(store: BinaryIO, path: str) -> None:
+    """Where no checkpoint says otherwise, a file with nothing like an entry is the wrong file, not a damaged store."""
+    lines = read_lines(store, path)
+    number, first = next(lines, (0, b""))
+    every_line = itertools.chain([first], (line for _, line in lines))
+    if first and not chain.is_torn(first) and not any(b'"prev_hash"' in line for line in every_line):
+        raise common.Error(
+            f"{path}: line {number}: {chain.Entry(first).malformed}. No line is an entry, so this is not a store.",
+            "Name the JSONL file that capture_memory.py or append_entry.py wrote.",
+        )
+
+
 def cut_before(store: BinaryIO, path: str, position: int) -> list[str]:
     """The flag with which make_checkpoint.py stops just short of the entry at `position`."""
     if position == 1:

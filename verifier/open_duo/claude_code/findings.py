@@ -40,7 +40,7 @@ def dead_rules(settings: Settings) -> list[tuple[Rule, str, str]]:
                     fix = (_fault(Rule(fix, rule.list, rule.file, rule.slash_base), settings.project) or ("", fix))[1]
             if (rule.file, rule.list, fix) in present:
                 fix = f"Delete it: {fix} is there already."
-            found.append((rule, why, fix if fix.endswith(".") else f"Write {fix}."))
+            found.append((rule, why, fix if fix.endswith(".") else f"Change it to {fix}."))
     return found
 
 
@@ -76,7 +76,8 @@ def _name_fault(rule: Rule) -> Fault | None:
     import difflib
 
     by_lower_case = {tool.lower(): tool for tool in _TOOLS}
-    for meant in difflib.get_close_matches(rule.tool.lower()[:40], by_lower_case, 1, 0.85):
+    jumbled = [name for name in by_lower_case if sorted(name) == sorted(rule.tool.lower())]
+    for meant in jumbled or difflib.get_close_matches(rule.tool.lower()[:40], by_lower_case, 1, 0.85):
         return f"there is no tool {rule.tool}", rule.text.replace(rule.tool, by_lower_case[meant], 1)
     return None
 
@@ -126,6 +127,12 @@ def _path_fault(rule: Rule, project: str) -> Fault | None:
     names = text.split("/")
     if text != text.strip():
         return "the spaces count as part of the path", f"{tool}({text.strip()})"
+    if len(text) > 2 and text[0] == text[-1] in "\"'":
+        return "the quotes count as part of the path", f"{tool}({text[1:-1]})"
+    if ", " in text and "{" not in text and all(set(path) & set("./*") for path in text.split(", ")):
+        return "a rule takes one path", " and ".join(f"{tool}({path})" for path in text.split(", ")[:10])
+    if "\\" in text and ":" not in text and re.search(r"\\\w", text):
+        return "on this system a backslash does not separate folders", f"{tool}({text})".replace("\\", "/")
     if text in (".", "./", "/", "//", "~", "~/"):
         return (
             "a folder on its own matches nothing here",

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", action="store", metavar="PATH", help="any other memory file or folder")
+    parser.add_argument(
+        "paths", nargs="*", action="store", default=[], metavar="PATH", help="any other memory file or folder"
+    )
     parser.add_argument("--project", metavar="DIR", help="all that Claude Code could load when started in DIR")
 
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 import os
 
-from .. import common, files
-from . import locations, settings_schema
+from .. import common
+from . import locations, settings_file, settings_schema
 from .rules import LISTS, Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-LARGEST_FILE = 2 * common.MIB  # the client reads no larger one
 
 
 class Settings:
@@ -96,44 +94,11 @@ def _sources(project: str, managed_dir: str) -> list[_Source]:
     return list(once.values())
 
 
-class _Void(Exception):
-    """Why the client cannot parse a file, and the fix."""
-
-
-def _parse(path: str) -> Any:
-    """As the client reads JSON: laxer than our own files, since what it accepts is in force."""
-    with files.open_regular(path) as file:
-        data = file.read(LARGEST_FILE + 1)
-    if len(data) > LARGEST_FILE:
-        raise _Void("it is larger than 2 MiB", "Make it smaller.")
-    text = data.decode("utf-16" if data.startswith(b"\xff\xfe") else "utf-8-sig", "replace")
-    try:
-        return json.loads(text, parse_constant=int, parse_int=_number) if text.strip() else {}
-    except json.JSONDecodeError as error:
-        if "\0" in text:
-            raise _Void("it is not UTF-8", "Save it as UTF-8.") from None
-        before = text[: error.pos + text.startswith(",", error.pos)].rstrip()
-        if before.endswith(",") and text[len(before) :].lstrip().startswith(("}", "]")):
-            line = before.count("\n") + 1
-            raise _Void(f"line {line} has a comma before a closing bracket", "Delete that comma.") from None
-        place, found = f"line {error.lineno}, column {error.colno}", text[error.pos : error.pos + 20].split("\n")[0]
-        fix = "Delete the comment; JSON has none." if found.startswith(("/", "#")) else "Correct the JSON there."
-        raise _Void(f"{place} is not JSON: found {repr(found.rstrip()) if found else 'the end'}", fix) from None
-    except ValueError:
-        raise _Void("it holds NaN or Infinity", "Write a number.") from None
-    except RecursionError:
-        raise common.Error(f"{path}: nested too deep to check. Flatten it.") from None
-
-
-def _number(digits: str) -> float:
-    return int(digits) if len(digits) < 20 else float(digits)  # int() refuses thousands of digits
-
-
 def _values(source: _Source, settings: Settings) -> dict[str, Any]:
     """The file's keys and those of its "permissions" in one dict: empty if the client drops the file."""
     try:
-        document = _parse(source.path)
-    except _Void as void:
+        document, replaced = settings_file.parse(source.path)
+    except settings_file.Void as void:
         settings.void_files[source.path] = void.args
         return {}
     faults = list(settings_schema.faults(document))
@@ -144,8 +109,13 @@ def _values(source: _Source, settings: Settings) -> dict[str, Any]:
         settings.void_files[source.path] = faults[0]
         return {}
     permissions = document.get("permissions", {})
+    in_force = {name: {text for text in permissions.get(name, ()) if isinstance(text, str)} for name in LISTS}
+    for text, name, why in settings_file.misplaced_rules(document, replaced):
+        if text not in in_force[name]:
+            fix = f'Move it into the one "{name}" list in "permissions".'
+            settings.dropped.append((Rule(text, name, source.path, source.slash_base), why, fix))
     for key in (*LISTS, "additionalDirectories", "defaultMode", "disableBypassPermissionsMode"):
-        if document.pop(key, None):
+        if document.pop(key, None) and key not in LISTS:
             settings.warnings.append(f'{source.path}: {key} has no effect at the top level. Move it into "permissions"')
     return {**document, **{key: value for key, value in permissions.items() if key in settings_schema.PERMISSIONS}}
 

@@ -28,27 +28,21 @@ def swallowed_as_json(allow: Rule, by: list[Rule]) -> common.Json:
     return {**allow.as_json(), "by": [rule.as_json() for rule in by[:MOST_SHOWN]], "why": why, "fix": fix}
 
 
-def of_settings(report: common.Json) -> list[str]:
+def of_settings(report: common.Json, flags: list[str]) -> list[str]:
     kinds = (("void_files", "void file"), ("dead_rules", "dead rule"), ("swallowed_allows", "swallowed allow"))
     counts = ", ".join(display.count(len(report[key]), name) for key, name in kinds if report[key])
     files = display.count(len(report["files"]), "settings file")
     lines = [
         f"FOUND: {counts}, in {files}." if counts else f"OK: no dead rule, void file or swallowed allow in {files}."
     ]
-    if not report["files"]:
-        lines.append("Claude Code finds no settings from here. If it starts in another folder, pass --project.")
     lines += _void_files(report)
     for file in report["files"]:
         found = [item for item in report["dead_rules"] + report["swallowed_allows"] if item["file"] == file]
-        lines += (
-            [f"{file}:"]
-            if found
-            else []
-            if file in [void["file"] for void in report["void_files"]]
-            else [f"{file}: fine."]
-        )
-        lines += _rule_findings(found)
-    example = cli.command("explain_permissions", "--right", "Bash", "git push")
+        if found:
+            lines += [f"{file}:", *_rule_findings(found)]
+        elif all(void["file"] != file for void in report["void_files"]):
+            lines.append(f"{file}: fine.")
+    example = cli.command("explain_permissions", *flags, "--right", "Bash", "git push")
     return [*lines, *_caveats(report), "To see what decides one call:", f"  {example}"]
 
 
@@ -96,8 +90,10 @@ def _void_files(report: common.Json) -> list[str]:
 
 
 def _caveats(report: common.Json) -> list[str]:
+    no_files = "Claude Code finds no settings from here. If it starts in another folder, pass --project."
     return [
+        *[no_files] * (not report["files"]),
         *(f"Warning: {warning}." for warning in report["warnings"][:MOST_SHOWN]),
-        f"This models Claude Code {report['client_version']} in {report['mode']} mode.",
+        f"This models Claude Code {report['client_version']} in {report['mode']} mode, started in {report['project']}.",
         f"It cannot see: {', '.join(report['not_seen'])}.",
     ]

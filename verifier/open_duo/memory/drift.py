@@ -75,5 +75,10 @@ def _recorded_places(root: Root, history: History) -> list[Place]:
             if root.kind == Root.kind and place.kept and place.path == root.path and place.holds in places.SHAPES:
                 root.holds = place.holds
                 return [place]
-    captured = "; ".join(" ".join(words) for words in history.arguments()) or "no memory files"
-    raise common.Error(f"{root.named} was not captured before this checkpoint, which holds: {captured}")
+    captured = "; ".join(_as_given(*key) for key in history.roots) or "no memory files"
+    wanted = _as_given(root.kind, root.named)
+    raise common.Error(f"{wanted} was not captured before this checkpoint, which holds: {captured}")
+
+
+def _as_given(kind: str, path: str) -> str:
+    return f"the PATH {path}" if kind == Root.kind else f"--project {path}"

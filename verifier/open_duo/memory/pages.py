@@ -18,8 +18,13 @@ _IN_HEADING = {"id", "ts", "source", "flags", "was_id"}
 
 
 def holds(text: str, wanted: str) -> bool:
-    """In any letter case, between the NULs of UTF-16, and as the page shows it, so that <U+202E> can be found."""
-    return wanted.casefold() in text.replace("\0", "").casefold() or "<" in wanted and wanted in display.visible(text)
+    """Also as the page shows it, so that <U+202E> can be found."""
+    return _folded(wanted) in _folded(text) or "<" in wanted and wanted in display.visible(text)
+
+
+def _folded(text: str) -> str:
+    """Without letter case, line wrapping or the NULs of UTF-16."""
+    return " ".join(text.replace("\0", "").casefold().split())
 
 
 class Item:
@@ -41,7 +46,7 @@ class Item:
     def brings_in(self, wanted: str) -> bool:
         if isinstance(self.capture, Snapshot) and self.before and holds(changes.as_text(self.capture.data), wanted):
             was_there = holds(changes.as_text(self.before.data), wanted)
-            if not was_there or any(holds(line, wanted) for line in self.added_lines()):
+            if not was_there or holds(" ".join(self.added_lines()), wanted):
                 return True
         source = "" if self.capture else str(self.entry.fields.get("source", ""))
         return holds(self._other_text(), wanted) or holds(source, wanted)
@@ -82,9 +87,8 @@ class Item:
 def uncaptured_lines_hold(wanted: str, survey: Survey, history: History) -> bool:
     """Is the text on disk where the store does not have it yet?"""
     return any(
-        holds(changes.as_text(line), wanted)
+        holds(changes.as_text(b" ".join(changes.new_lines(history.latest(path), survey.snapshot(path)))), wanted)
         for path in survey.found
-        for line in changes.new_lines(history.latest(path), survey.snapshot(path))
     )
 
 
@@ -100,6 +104,8 @@ class Listing:
         for path in sorted(changed, key=lambda path: (-changed[path], path)):
             snapshot = self.survey.snapshot(path, with_bytes=places.is_markdown(path))
             marks = list(self._marks(snapshot))
+            if self.wanted and not marks and holds(changes.as_text(snapshot.data), self.wanted):
+                marks = ["    the text runs over more than one line"]
             self.marked += bool(marks)
             if marks or not self.wanted:
                 yield f"{times.write(times.at(changed[path]))}  {path}{self._remark(snapshot)}"
