@@ -10,7 +10,7 @@ import permission_cases
 from permission_cases import LETTERS, RECORD, Stage
 from support import ScriptTest
 
-from open_duo.claude_code import CLIENT_VERSION, findings, permissions, rules, settings
+from open_duo.claude_code import CLIENT_VERSION, dead_rules, permissions, rules, settings, swallowed_allows
 
 
 class InProcess(ScriptTest):
@@ -97,7 +97,7 @@ class Mutated(InProcess):
                 outcomes.add(
                     permissions.judge(loaded, tool, mutated, str(stage.cwd), chance.choice(self.MODES)).outcome
                 )
-                findings.dead_rules(loaded)
-                findings.swallowed_allows(loaded)
+                dead_rules.find(loaded)
+                swallowed_allows.find(loaded)
                 self.assertLess(time.process_time() - started, 2)
         self.assertEqual(outcomes, set(LETTERS))

@@ -12,13 +12,14 @@ import os
 from open_duo import cli, common
 from open_duo.claude_code import (
     CLIENT_VERSION,
+    dead_rules,
     decision,
-    findings,
     permissions,
     rules,
     settings,
     settings_schema,
     summary,
+    swallowed_allows,
 )
 
 TYPE_CHECKING = False
@@ -35,7 +36,7 @@ def main() -> int:
     rights = rights_to_judge(args)
     loaded = settings.load(args.project, args.managed_dir)
 
-    dead, swallowed = findings.dead_rules(loaded), findings.swallowed_allows(loaded)
+    dead, swallowed = dead_rules.find(loaded), swallowed_allows.find(loaded)
     decisions = {right: explain(right, loaded, args.mode, swallowed) for right in rights}
 
     document = {

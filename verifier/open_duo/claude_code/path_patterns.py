@@ -67,9 +67,12 @@ def _matching_depths(patterns: list[str], names: list[str]) -> set[int]:
 def matching(rules: list[Rule], path: str, cwd: str) -> list[Rule]:
     """The rules that match an absolute path or a folder above it, less those that a later `!` rule takes back."""
     hits: dict[tuple[str, bool, int], list[Rule]] = {}
+    path = path.lower()
     for rule in rules:
         base, patterns = split(rule, cwd)
-        names = names_below(base.lower(), path.lower()) or []
+        if any(pattern not in path for pattern in patterns if pattern.isalnum()):
+            continue  # most rules fail on a plain name, which is quick to see
+        names = names_below(base.lower(), path) or []
         only_folders = rule.specifier.endswith("/")  # the client never takes the last name for a folder
         if rule.list == "allow" and rule.specifier.startswith("#"):
             continue

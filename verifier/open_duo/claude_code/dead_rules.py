@@ -1,11 +1,10 @@
-"""Rules that do not do what they seem to: dead ones, and allows that a deny or an ask swallows whole."""
+"""Rules that can never match as meant, and what to write instead."""
 
 from __future__ import annotations
 
 import os
 import re
 
-from .. import common
 from . import path_patterns, rules
 from .rules import Rule
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
 
     Fault = tuple[str, str]  # why the rule is dead, and what to write instead
 
-MOST_PAIRS = 1_000_000  # of an allow rule and a deny or ask rule for one tool
-_ANY = "\ue000"  # stands in a sample for whatever a * could be: only another * matches it
 _TOOLS = (*rules.MAIN_INPUT, "Task", "TodoWrite", "MultiEdit", "NotebookRead", "LS")
 _GOVERNED_BY = {
     **dict.fromkeys(("Write", "MultiEdit", "NotebookEdit"), "Edit"),
@@ -27,24 +24,24 @@ _BASH_PARAMETERS = ("run_in_background", "timeout", "description", "dangerouslyD
 _TOP_FOLDERS = "Users home root etc tmp usr var opt mnt nix private Volumes Library Applications dev proc".split()
 
 
-def dead_rules(settings: Settings) -> list[tuple[Rule, str, str]]:
+def find(settings: Settings) -> list[tuple[Rule, str, str]]:
     """Each rule that can never match as meant, with why, and what to write instead."""
     everything = settings.rules + settings.untrusted
     present = {(rule.file, rule.list, rule.text) for rule in everything}
     found = list(settings.dropped)
     for rule in everything:
-        if fault := _fault(rule, settings.project):
+        if fault := fault_of(rule, settings.project):
             why, fix = fault
             for _ in range(2):  # a rule may have more faults than one
                 if fix.endswith(")") and " and " not in fix:
-                    fix = (_fault(Rule(fix, rule.list, rule.file, rule.slash_base), settings.project) or ("", fix))[1]
+                    fix = (fault_of(Rule(fix, rule.list, rule.file, rule.slash_base), settings.project) or ("", fix))[1]
             if (rule.file, rule.list, fix) in present:
                 fix = f"Delete it: {fix} is there already."
             found.append((rule, why, fix if fix.endswith(".") else f"Change it to {fix}."))
     return found
 
 
-def _fault(rule: Rule, project: str) -> Fault | None:
+def fault_of(rule: Rule, project: str) -> Fault | None:
     if fault := _name_fault(rule):
         return fault
     if not rule.specifier:
@@ -183,69 +180,3 @@ def _other_fault(rule: Rule) -> Fault | None:
     elif tool in ("Agent", "Skill") and "*" in (text if tool == "Agent" else re.sub(r"[ :]\*$", "", text)):
         return "this * is just a character", "Write one rule for each name."
     return None
-
-
-def swallowed_allows(settings: Settings) -> dict[Rule, list[Rule]]:
-    """Each allow rule that never decides, with the deny and ask rules that match all that it does."""
-    carved = {(rule.file, rule.list) for rule in settings.rules if rule.specifier.startswith("!")}
-    whole_tool, specific = [], dict[tuple[str, str], list[Rule]]()
-    for rule in settings.rules:
-        if rule.list != "allow" and not rule.specifier:
-            whole_tool.append(rule)
-        elif rule.list != "allow" and not (rule.tool != "Bash" and (rule.file, rule.list) in carved):
-            specific.setdefault(_shelf(rule), []).append(rule)
-            if (rule.tool, rule.list) == ("Read", "deny"):
-                specific.setdefault(("Edit", ""), []).append(rule)
-    allows = [rule for rule in settings.rules + settings.untrusted if rule.list == "allow"]
-    shelves = {
-        allow: [specific.get(key, []) for key in dict.fromkeys((_shelf(allow), (allow.tool, "")))] for allow in allows
-    }
-    if sum(len(whole_tool) + sum(map(len, shelves[allow])) for allow in allows) > MOST_PAIRS:
-        raise common.Error(f"{allows[-1].file}: more than {MOST_PAIRS:,} pairs of rules to compare. Merge some with *.")
-    found = {}
-    for allow in allows:
-        by = [rule for rule in whole_tool if _takes_the_tool(rule, allow)]
-        if candidates := [rule for shelf in shelves[allow] for rule in shelf]:
-            by += _covering(candidates, allow, settings.project)
-        if by and not _fault(allow, settings.project):
-            found[allow] = by
-    return found
-
-
-def _shelf(rule: Rule) -> tuple[str, str]:
-    """A Bash rule that spells out its first word can cover only rules that start with the same one."""
-    words = rule.specifier.removesuffix(":*").split() if rule.tool == "Bash" else []
-    return rule.tool, words[0] if words and set(words[0]).isdisjoint("*\\") else ""
-
-
-def _takes_the_tool(rule: Rule, allow: Rule) -> bool:
-    tools = [allow.tool.replace("*", _ANY)]
-    if allow.tool == "Edit" and allow.specifier:
-        tools.append("Write")  # a path rule serves that tool too, and the bare name does not
-    if allow.tool.startswith("mcp__") and allow.tool.count("__") == 1:
-        tools = [f"{allow.tool}__{_ANY}"]
-    return all(map(rule.names, tools))
-
-
-def _covering(candidates: list[Rule], allow: Rule, project: str) -> list[Rule]:
-    """The candidates that match samples in which every wildcard of the allow rule is something unguessable."""
-    if allow.tool in ("Read", "Edit"):
-        if not allow.specifier or allow.specifier.startswith("!"):
-            return []
-        base, patterns = path_patterns.split(allow, project)
-        pattern = "/" + "/".join(patterns)
-        paths = {pattern.replace("/**/", gap) for gap in ("/", f"/{_ANY}/{_ANY}/")}
-        paths = {base.rstrip("/") + path.replace("*", _ANY * 9) for path in paths}
-        if allow.specifier.endswith(("/", "/**")):
-            paths = {f"{path}/{_ANY * 9}" for path in paths}
-        matches = [path_patterns.matching(candidates, path[: path_patterns.LONGEST_PATH], project) for path in paths]
-        return [rule for rule in matches[0] if all(rule in found for found in matches)]
-    if allow.tool == "Bash":
-        patterns = allow.command_patterns() if allow.specifier else ["*"]
-        for sample in [allow.specifier] if allow.specifier and allow.is_exact() else patterns:
-            candidates = [rule for rule in candidates if rule.matches_command(sample.replace("*", _ANY))]
-        return candidates
-    from .named_permissions import matches as covers
-
-    name = allow.specifier.removeprefix("domain:").lower() if allow.tool == "WebFetch" else allow.specifier
-    return [rule for rule in candidates if covers(rule, (name or "*").replace("*", _ANY))]
