@@ -3,7 +3,7 @@ import shutil
 
 from faults import each_full_disk, each_kill, race, with_fault
 from memory_support import CHECKPOINT, OUT, STORE, MemoryTest
-from samples import a_checkpoint, a_note, chained, head_of
+from samples import a_checkpoint, a_note, chained, head_of, sha256
 from support import ScriptTest
 
 REPLACE = ["readmit_entries", "out", "--ids", "e3..", "--replace", "store"]
@@ -88,6 +88,18 @@ class ReadmitTest(ScriptTest):
         )
         self.assertEqual(self.readmit("--ids", "e6").exit_code, 1)
         self.assertEqual(self.run_script("review_memory", "out").exit_code, 1)
+
+    def test_a_record_of_another_shape_is_refused_even_if_the_bundle_matches(self):
+        records, bundle = self.read("out/quarantine.jsonl"), json.loads(self.read("out/clean_bundle.json"))
+        for old, new in ((b'"id":"e3"', b'"id":[]'), (b'"line":3', b'"line":"3"'), (b'"reason":"a', b'"reason":"x')):
+            edited = self.write("out/quarantine.jsonl", records.replace(old, new, 1)).read_bytes()
+            bundle["sha256"]["quarantine.jsonl"] = sha256(edited)
+            self.write("out/clean_bundle.json", bundle)
+            self.assert_refused(self.readmit("--ids", ".."), "quarantine.jsonl: line 1")
+
+    def test_ignored_flags_that_are_not_text_are_refused(self):
+        self.write("out/clean_bundle.json", {**json.loads(self.read("out/clean_bundle.json")), "ignored_flags": [1]})
+        self.assert_refused(self.readmit(), "ignored_flags", "a list of strings")
 
     def test_a_folder_without_its_bundle_is_unfinished(self):
         (self.folder / "out/clean_bundle.json").unlink()

@@ -134,6 +134,12 @@ class RestoreTest(MemoryTest):
         self.assertNotIn("TOP SECRET", self.apply(expect=1).stderr)
         self.assertEqual(tree(self.folder, self.home, self.outside), before)
 
+    def test_a_link_that_no_system_could_make_is_no_capture(self):
+        self.set_up()
+        link = {"capture": {"type": "link", "path": f"{self.folder}/AGENTS.md", "target": "a\0b"}, "text": ""}
+        self.forge(lambda contents: [*contents, link])
+        self.assertEqual(self.apply().json["verdict"], "CLEAN")
+
     def test_a_dot_dot_in_the_store_does_not_leave_its_place(self):
         self.set_up()
         path = f"{self.folder}/.claude/rules/../../../outside/new.md"

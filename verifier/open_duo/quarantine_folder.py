@@ -96,6 +96,8 @@ class Record:
         self.reason: str = document["reason"]
         self.chain_ok: bool = document["chain_ok"]
         self.raw = chain.unpack("raw", document)
+        if type(self.line) is not int or not isinstance(self.id, (str, type(None))) or self.reason not in REASONS:
+            raise ValueError
 
     def entry(self) -> chain.Entry:
         return chain.Entry(self.raw.removeprefix(common.BOM) if self.line == 1 else self.raw)
@@ -118,6 +120,8 @@ class Reader:
         self.store_path, self.store_sha256 = bundle.text("store"), bundle.text("store_sha256")
         self.checkpoint_path = bundle.text("checkpoint_file")
         self.ignored_flags: list[str] = bundle.get("ignored_flags", list)
+        if not all(isinstance(flag, str) for flag in self.ignored_flags):
+            raise bundle.error("ignored_flags", "a list of strings")
         digests = Fields(bundle.get("sha256", dict), bundle_path, "sha256")
         expected = {name: digests.text(name) for name in (CLEAN_STORE, RECORDS)}
         self.clean_store, self._records = files.open_regular(self.clean_path), files.open_regular(self.records_path)

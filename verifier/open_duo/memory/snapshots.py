@@ -86,7 +86,8 @@ def from_fields(fields: common.Json) -> Snapshot | RecordedRoot | None:
         if kind == FILE:
             return Snapshot(path, FILE, chain.unpack("text", fields), mode=capture["mode"] & 0o777)
         if kind == LINK:
-            return Snapshot(path, LINK, chain.unpack("target", capture))
+            target = chain.unpack("target", capture)
+            return Snapshot(path, LINK, target) if target and is_possible(os.fsdecode(target)) else None
         if kind == DIGEST:
             return Snapshot(path, DIGEST, digest=str(capture["sha256"]))
         return Snapshot(path, GONE) if kind == GONE else None
