@@ -31,8 +31,9 @@ class Job:
         self.megabytes = max(self.megabytes, run["megabytes"])
         return run
 
-    def median(self, key):
-        return sorted(run[key] for run in self.runs)[(len(self.runs) - 1) // 2]
+    def fastest(self, key):
+        """A shared machine only ever adds time, and may halve its speed for seconds on end."""
+        return min(run[key] for run in self.runs)
 
 
 def compare(work, *jobs):
@@ -45,18 +46,18 @@ def compare(work, *jobs):
                 answers[job.label] = job.answer(stdout.read())
     if any(answer != next(iter(answers.values())) for answer in answers.values()):
         sys.exit(f"{work}: the answers differ: {str(answers)[:2000]}")
-    for turn in range(21):
-        for job in jobs:
-            seconds = first_runs[job]["wall"]
-            if not job.gave_up and turn < (21 if seconds < 0.2 else 5 if seconds < 2 else 3 if seconds < 8 else 1):
-                job.runs.append(job.run())
+    finishing = [job for job in jobs if not job.gave_up]
+    slowest = max(first_runs[job]["wall"] for job in finishing)
+    for _ in range(31 if slowest < 0.3 else 9 if slowest < 3 else 5 if slowest < 20 else 3):
+        for job in finishing:
+            job.runs.append(job.run())
     ours = jobs[0]
     key = "cpu" if ours.cpu_only else "wall"
     for job in jobs:
-        seconds = GIVE_UP_SECONDS if job.gave_up else job.median(key)
-        over, ratio = "over " * job.gave_up, seconds / ours.median(key)
+        seconds = GIVE_UP_SECONDS if job.gave_up else job.fastest(key)
+        over, ratio = "over " * job.gave_up, seconds / ours.fastest(key)
         beside = f"we are {over}{ratio:,.1f}x as fast" if ratio >= 1 else f"we take {1 / ratio:.1f}x"
-        times = ["stopped", ""] if job.gave_up else [f"{1000 * job.median(k):,.0f}" for k in ("wall", "cpu")]
+        times = ["stopped", ""] if job.gave_up else [f"{1000 * job.fastest(k):,.0f}" for k in ("wall", "cpu")]
         cells = [work if job is ours else "", job.label, *times, f"{job.megabytes:,.0f}", "" if job is ours else beside]
         print("| " + " | ".join(cells) + " |", flush=True)
 
