@@ -107,6 +107,7 @@ class Findings(PermissionsTest):
         ("deny", "Read($HOME/.aws/**)"): "Read(~/.aws/**)",
         ("deny", "Read(*.{pem,key})"): "Read(*.pem) and Read(*.key)",
         ("deny", "WebFetch(https://a.example.invalid/x)"): "WebFetch(domain:a.example.invalid)",
+        ("deny", "Bash(npm\xa0publish *)"): "Bash(npm publish *)",
         ("deny", "Raed(.env)"): "Read(.env)",
         ("deny", 'Read(".npmrc")'): "Read(.npmrc)",
         ("deny", "Read(a.key, b/*)"): "Read(a.key) and Read(b/*)",

@@ -84,6 +84,8 @@ def _command_fault(rule: Rule) -> Fault | None:
     stem = text.removesuffix(":*")
     if text.startswith("command:") and text != "command:*":
         return "command: is not a parameter that rules can test", f"Bash({text[8:].strip()})"
+    if "\xa0" in text and not (rule.list == "allow" and rule.is_exact()):  # the client saves exact allows itself
+        return "it holds a no-break space, as text from a web page may", rule.text.replace("\xa0", " ")
     if text == ":*":
         return "it has nothing before :*", "Bash"
     if stem != text and "*" in stem:
