@@ -10,6 +10,7 @@ import os
 
 from open_duo import appending, chain, cli, common, display, files
 from open_duo.claude_code import memory_roots
+from open_duo.claude_code.locations import is_project
 from open_duo.memory import changes, places, snapshots
 from open_duo.memory.snapshots import History, RecordedRoot
 from open_duo.memory.survey import Survey
@@ -51,10 +52,6 @@ def main() -> int:
     ]
     lines += [*summary(args.store, captured, appended.count), *appended.notes()]
     return cli.report({**appended.as_json(), "changes": captured}, lines, common.OK)
-
-
-def is_project(folder: str) -> bool:
-    return any(os.path.exists(os.path.join(folder, name)) for name in (".git", ".claude", "CLAUDE.md"))
 
 
 def survey_all(store: str, roots: list[places.Root], history: History) -> list[Survey]:

@@ -35,8 +35,8 @@ def main() -> int:
     reasons = mandate.check(asked, given, now, used, signed)
     verdict = mandate.verdict(reasons, bool(args.used_nonces) and "nonce" in given.valid, signed)
     if reasons:
-        lines = mandate.rejection(reasons, cli.command("review_request", args.request))
-        return cli.report(verdict, lines, common.BLOCKED)
+        advice = mandate.approve_anew(cli.command("review_request", args.request))
+        return cli.report(verdict, mandate.rejection(reasons, advice), common.BLOCKED)
     return cli.report(verdict, acceptance(asked, given, signed, bool(args.used_nonces)), common.OK)
 
 

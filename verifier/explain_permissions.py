@@ -56,12 +56,8 @@ def main() -> int:
     }
     if not (args.right or args.contract):
         sound = not (dead or swallowed or loaded.void_files)
-        given = {
-            "--project": args.project != "." and args.project,
-            "--mode": args.mode,
-            "--managed-dir": args.managed_dir,
-        }
-        flags = [word for flag, value in given.items() for word in cli.option(flag, value or None)]
+        flags = cli.option("--project", args.project) if args.project != "." else []
+        flags += cli.option("--mode", args.mode) + cli.option("--managed-dir", args.managed_dir)
         return cli.report(document, summary.of_settings(document, flags), common.OK if sound else common.BLOCKED)
     lines = summary.of_rights(document)
     if args.out_dir:

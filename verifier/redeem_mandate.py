@@ -63,10 +63,11 @@ def main() -> int:
 
     verdict = mandate.verdict(reasons, nonce is not None, signed)
     if reasons:
-        lines = mandate.rejection(reasons, cli.command("review_request", args.request))
-        if reasons == misfits:  # approving the same request again would not help
-            lines[-2:] = [OTHER_USE]
-        return cli.report(verdict, lines, common.BLOCKED)
+        # If only the use is wrong, approving the same request again would not help.
+        advice = (
+            [OTHER_USE] if reasons == misfits else mandate.approve_anew(cli.command("review_request", args.request))
+        )
+        return cli.report(verdict, mandate.rejection(reasons, advice), common.BLOCKED)
     lines = [
         f'ACCEPT: redeemed. Signed for "{args.role}" by {signed.signer}.',
         f"Its nonce is now in {args.used_nonces}, so this mandate will not work again.",

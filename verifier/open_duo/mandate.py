@@ -165,10 +165,10 @@ def verdict(reasons: list[Reason], nonce_checked: bool, signed: signing.Outcome)
     }
 
 
-def rejection(reasons: list[Reason], review_command: str) -> list[str]:
-    return [
-        "REJECT: do not act on this mandate.",
-        *(f"- {code}: {message}." for code, message in reasons[:20]),
-        "For a new mandate, the approver starts from the card:",
-        f"  {review_command}",
-    ]
+def rejection(reasons: list[Reason], advice: list[str]) -> list[str]:
+    listed = [f"- {code}: {message}." for code, message in reasons[:20]]
+    return ["REJECT: do not act on this mandate.", *listed, *advice]
+
+
+def approve_anew(review_command: str) -> list[str]:
+    return ["For a new mandate, the approver starts from the card:", f"  {review_command}"]

@@ -81,13 +81,13 @@ class Scrubber:
             if is_bad:
                 deleted = [line for line in changes.new_lines(snapshot, before) if line not in bad_lines]
                 _note(self._deleted_by_bad, snapshot.path, deleted)
-            elif not is_chosen:
-                _note(self._added_by_unchosen, snapshot.path, added)
-            bad_lines.update(added if is_bad else self._bad_anywhere.intersection(added))
-            # Only what could be a sentence: files share short lines, such as front matter, by chance.
-            self._bad_anywhere.update(
-                line for line in added if is_bad and (len(line.split()) > 2 or not line.isascii())
-            )
+                bad_lines.update(added)
+                # Only what could be a sentence: files share short lines, such as front matter, by chance.
+                self._bad_anywhere.update(line for line in added if len(line.split()) > 2 or not line.isascii())
+            else:
+                bad_lines.update(self._bad_anywhere.intersection(added))
+                if not is_chosen:
+                    _note(self._added_by_unchosen, snapshot.path, added)
         self._previous[snapshot.path] = snapshot
         if is_chosen:
             self._returned[snapshot.path] = snapshot

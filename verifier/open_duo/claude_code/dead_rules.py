@@ -73,7 +73,8 @@ def _name_fault(rule: Rule) -> Fault | None:
     import difflib
 
     by_lower_case = {tool.lower(): tool for tool in _TOOLS}
-    jumbled = [name for name in by_lower_case if sorted(name) == sorted(rule.tool.lower())]
+    letters = sorted(rule.tool.lower())
+    jumbled = [name for name in by_lower_case if sorted(name) == letters]
     for meant in jumbled or difflib.get_close_matches(rule.tool.lower()[:40], by_lower_case, 1, 0.85):
         return f"there is no tool {rule.tool}", rule.text.replace(rule.tool, by_lower_case[meant], 1)
     return None

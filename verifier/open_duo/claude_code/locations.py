@@ -20,6 +20,10 @@ def managed_folder() -> str:
     return folders.get(sys.platform, "/etc/claude-code")
 
 
+def is_project(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in (".git", ".claude", "CLAUDE.md"))
+
+
 def git_root(folder: str) -> str | None:
     return next((above for above in and_above(folder) if os.path.exists(os.path.join(above, ".git"))), None)
 
@@ -44,9 +48,8 @@ def _first_line(path: str) -> str:
         return os.fsdecode(file.readline(4096)).strip()
 
 
-def settings_files(project: str, managed: str) -> list[tuple[str, str]]:
-    """Each settings file that may exist, with its scope, lowest rank first."""
-    root = main_checkout(project) or project
+def settings_files(project: str, root: str, managed: str) -> list[tuple[str, str]]:
+    """Each settings file that may exist, with its scope, lowest rank first. `root` is the project's main checkout."""
     local_folders = [project] if root == os.path.expanduser("~") else [project, root]
     drop_ins = os.path.join(managed, "managed-settings.d")
     names = sorted(os.listdir(drop_ins)) if os.path.isdir(drop_ins) else []

@@ -110,19 +110,20 @@ class Project(Root):
             found += _in_dot_claude(os.path.join(folder, ".claude"), shared=folder != self.path)
         for name in ("agent-memory", "agent-memory-local"):
             found.append(Place(os.path.join(self.path, ".claude", name), EVERYTHING))
-        slug = locations.slug(locations.main_checkout(self.path) or self.path)
+        checkout = locations.main_checkout(self.path) or self.path
+        slug = locations.slug(checkout)
         found += map(self._auto_memory, filter(None, (slug, os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"))))
-        for folder in self._folders_from_settings():
+        for folder in self._folders_from_settings(checkout):
             found.append(Place(folder, MARKDOWN, kept=self.confirmed is None or folder in self.confirmed))
         return [*found, Subfolders(self.path)]
 
     def _auto_memory(self, name: str) -> Place:
         return Place(os.path.normpath(f"{self.projects}/{name}/memory"), EVERYTHING)
 
-    def _folders_from_settings(self) -> list[str]:
+    def _folders_from_settings(self, checkout: str) -> list[str]:
         """From every scope, since removing one setting brings the next into force."""
         folders = []
-        for path, _ in locations.settings_files(self.path, locations.managed_folder()):
+        for path, _ in locations.settings_files(self.path, checkout, locations.managed_folder()):
             try:
                 with files.open_regular(path) as file:
                     named = os.path.expanduser(json.loads(file.read(4 * common.MIB))["autoMemoryDirectory"])
@@ -132,12 +133,10 @@ class Project(Root):
                 folders.append(places.real_name(named))
         return folders
 
-    def could_name(self, recorded: list[Place]) -> list[Place]:
+    def _within_reach(self, recorded: list[Place]) -> list[Place]:
         # Whatever a .git says today: the agent may have planted one to put memory out of reach.
         slugs = map(locations.slug, and_above(self.path))
-        own = [*self.places(), *map(self._auto_memory, slugs), *(self._import_place(place.path) for place in recorded)]
-        keys = {place.key for place in recorded}
-        return [place for place in own if place.key in keys]
+        return [*self.places(), *map(self._auto_memory, slugs), *(self._import_place(place.path) for place in recorded)]
 
     def imported_by(self, path: str, data: bytes) -> Iterator[Place]:
         if b"@" not in data or path.endswith("/memory/MEMORY.md"):

@@ -58,7 +58,7 @@ class _Source:
 def load(project: str, managed_dir: str | None = None) -> Settings:
     settings = Settings(os.path.realpath(project))
     root = locations.main_checkout(settings.project) or settings.project
-    sources = _sources(settings.project, os.path.abspath(managed_dir or locations.managed_folder()))
+    sources = _sources(settings.project, root, os.path.abspath(managed_dir or locations.managed_folder()))
     for source in sources:
         settings.files.append(source.path)
         source.values = _values(source, settings)
@@ -85,10 +85,10 @@ def load(project: str, managed_dir: str | None = None) -> Settings:
     return settings
 
 
-def _sources(project: str, managed_dir: str) -> list[_Source]:
+def _sources(project: str, root: str, managed_dir: str) -> list[_Source]:
     """The files that exist, lowest rank first."""
     once: dict[str, _Source] = {}  # started in the home folder, the user's file is the project's too
-    for path, scope in locations.settings_files(project, managed_dir):
+    for path, scope in locations.settings_files(project, root, managed_dir):
         if os.path.exists(path):
             once.setdefault(path, _Source(path, scope, locations.config_folder() if scope == "user" else project))
     return list(once.values())

@@ -130,7 +130,11 @@ class Root:
 
     def could_name(self, recorded: list[Place]) -> list[Place]:
         """Our own places for those that a store records and this root could lead to. A store is not believed."""
-        return [place for place in self.places() if place.key in {other.key for other in recorded}]
+        keys = {place.key for place in recorded}
+        return [place for place in self._within_reach(recorded) if place.key in keys]
+
+    def _within_reach(self, recorded: list[Place]) -> list[Place]:
+        return self.places()
 
     def imported_by(self, path: str, data: bytes) -> Iterable[Place]:
         """Further places that the text of a memory file names."""
